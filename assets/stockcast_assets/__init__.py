@@ -1,0 +1,1 @@
+"""The Dagster asset definitions: thin, one file per stage."""

@@ -1,0 +1,1 @@
+"""The built-in SQL models and tests: one select per file."""

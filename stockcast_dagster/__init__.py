@@ -1,0 +1,1 @@
+"""Stockcast: which forecasting model holds up, where, and whether its edge is real."""

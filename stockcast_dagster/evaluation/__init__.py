@@ -1,0 +1,1 @@
+"""Walk-forward forecasts and their scores, as pure functions of bars and settings."""

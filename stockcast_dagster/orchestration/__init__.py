@@ -1,0 +1,1 @@
+"""Runs the library against a home: loading, planning, workers, publishing and Dagster's events."""

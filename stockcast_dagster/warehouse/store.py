@@ -49,14 +49,14 @@ class Warehouse:
         return self.connection.execute(query, parameters).fetchall()
 
     def frame(self, query: str, parameters: Sequence[Any] = ()) -> pl.DataFrame:
-        return self.connection.execute(query, parameters).pl()
+        return self.connection.sql(query, params=parameters).pl()
 
     def insert(self, table: str, frame: pl.DataFrame) -> None:
         """Append by column name. NaN and infinity are stored as NULL."""
         if frame.is_empty():
             return
         finite = frame.with_columns(pl.when(cs.float().is_finite()).then(cs.float()))
-        self.connection.register("incoming", finite.to_arrow())
+        self.connection.register("incoming", finite)
         self.execute(f"INSERT INTO {table} BY NAME FROM incoming")
         self.connection.unregister("incoming")
 

@@ -34,6 +34,11 @@ class Bars:
         )
         return cls(frame["date"].to_numpy(), *numbers)
 
+    def known(self, target: str) -> Floats:
+        """The close, high or low, with the day's close standing in where the bar lacks it."""
+        values: Floats = getattr(self, target)
+        return np.where(np.isnan(values), self.close, values)
+
     def __len__(self) -> int:
         return len(self.close)
 

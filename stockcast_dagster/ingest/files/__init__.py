@@ -1,0 +1,1 @@
+"""Reading a price file into bars. `reader.read_prices` is the way in."""

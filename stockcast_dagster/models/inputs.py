@@ -1,0 +1,160 @@
+"""What a learner sees and what it is asked, in units that mean the same in every market.
+
+Everything here is causal: the value at row t uses nothing after row t.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from stockcast_dagster.models.bars import Bars, Floats
+
+DECAY = 0.94
+# Bars that the volatility needs before it is worth dividing by.
+SETTLING_BARS = 10
+# Inputs and labels are cut off at this many volatilities, so that no one day steers a fit.
+LIMIT = 5.0
+
+
+def lagged(values: Floats, lags: int) -> Floats:
+    """Row t holds `values[t]`, `values[t - 1]` and so on, with NaN before the first value."""
+    return sliding_window_view(np.r_[np.full(lags - 1, np.nan), values], lags)[:, ::-1]
+
+
+def _recent_mean(values: Floats) -> Floats:
+    """The exponentially weighted mean of the values so far that are not NaN, or 0 without any."""
+
+    def decayed(terms: Floats) -> Floats:
+        return np.fromiter(accumulate(terms.tolist(), lambda a, b: DECAY * a + b), np.float64)
+
+    known = ~np.isnan(values)
+    return np.r_[0.0, decayed(values[known]) / decayed(np.ones(known.sum()))][np.cumsum(known)]
+
+
+def _log_over_last_close(bars: Bars, values: Floats) -> Floats:
+    return np.r_[np.nan, np.log(np.where(values > 0, values, np.nan)[1:] / bars.close[:-1])]
+
+
+def _tidy(values: Floats) -> Floats:
+    # Rounding drops the last digits, which depend on the price's unit and would break a tree's
+    # ties differently for pence and pounds.
+    return np.round(np.clip(values, -LIMIT, LIMIT), 4)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The transform between a target's prices and the numbers that an estimator learns."""
+
+    bars: Bars
+    target: str
+    volatility: Floats
+    """The recent size of a day's log return. It is 0 until the close first moves."""
+    offset: Floats
+    """The recent log ratio of the target to the same day's close, so 0 for the close."""
+
+    @classmethod
+    def of(cls, bars: Bars, target: str) -> Scale:
+        moves = np.nan_to_num(np.abs(_log_over_last_close(bars, bars.close)))
+        # Absolute moves let one jump count for less than squares would. The floor keeps a
+        # trading halt from making the next move look infinitely large.
+        floor = 0.1 * np.cumsum(moves) / np.maximum(np.arange(len(bars)), 1)
+        recent = np.r_[0.0, _recent_mean(moves[1:])]
+        volatility = np.maximum(recent, floor) * np.sqrt(np.pi / 2)
+        offset = _recent_mean(np.log(getattr(bars, target) / bars.close))
+        return cls(bars, target, volatility, offset)
+
+    def standardize(self, logs: Floats) -> Floats:
+        """Divide each row of `logs` by that row's volatility."""
+        return _tidy((logs.T / np.where(self.volatility > 0, self.volatility, np.inf)).T)
+
+    def labels(self, horizon: int) -> Floats:
+        """Each row's log(target `horizon` bars later / close), less the offset, in volatilities.
+
+        It is NaN where that bar is past the last one or lacks the target, and before any move.
+        """
+        later = np.r_[getattr(self.bars, self.target), np.full(horizon, np.nan)][horizon:]
+        logs = (np.log(later / self.bars.close) - self.offset) / np.sqrt(horizon)
+        return np.where(self.volatility > 0, self.standardize(logs), np.nan)
+
+    def prices(self, labels: Floats, origins: np.ndarray, horizon: int) -> Floats:
+        """The prices that forecast `labels` stand for."""
+        move = np.clip(labels, -LIMIT, LIMIT) * self.volatility[origins] * np.sqrt(horizon)
+        return self.bars.close[origins] * np.exp(self.offset[origins] + move)
+
+
+@dataclass(frozen=True)
+class Inputs(ABC):
+    """A way to describe each origin to an estimator."""
+
+    @property
+    def history(self) -> int:
+        """The bars before an origin that its row reads."""
+        return 1
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """One name per entry of the last axis of `rows`."""
+
+    @abstractmethod
+    def rows(self, scale: Scale) -> Floats:
+        """One row per bar, with NaN for what the bars lack."""
+
+
+def _target_lags(scale: Scale, lags: int) -> Floats:
+    returns = _log_over_last_close(scale.bars, getattr(scale.bars, scale.target))
+    return scale.standardize(lagged(returns, lags) - scale.offset[:, None])
+
+
+@dataclass(frozen=True)
+class Lags(Inputs):
+    """The target's last log ratios to the close before, newest first: (bars, lags)."""
+
+    lags: int
+
+    @property
+    def history(self) -> int:
+        return self.lags
+
+    def names(self) -> list[str]:
+        return [f"lag_{lag + 1}" for lag in range(self.lags)]
+
+    def rows(self, scale: Scale) -> Floats:
+        return _target_lags(scale, self.lags)
+
+
+@dataclass(frozen=True)
+class Steps(Inputs):
+    """The same ratios as a sequence for a recurrent network, oldest first: (bars, steps, 1)."""
+
+    steps: int
+
+    @property
+    def history(self) -> int:
+        return self.steps
+
+    def names(self) -> list[str]:
+        return ["target"]
+
+    def rows(self, scale: Scale) -> Floats:
+        return _target_lags(scale, self.steps)[:, ::-1, None]
+
+
+@dataclass(frozen=True)
+class BarRatios(Inputs):
+    """The origin's prices as log ratios to the close before, and its log change in volume."""
+
+    def names(self) -> list[str]:
+        return ["open", "high", "low", "close", "volume"]
+
+    def rows(self, scale: Scale) -> Floats:
+        bars = scale.bars
+        prices = (bars.open, bars.high, bars.low, bars.close)
+        ratios = np.column_stack([_log_over_last_close(bars, values) for values in prices])
+        # Vendors write a volume of zero for "unknown".
+        volume = np.diff(np.log(np.where(bars.volume > 0, bars.volume, np.nan)), prepend=np.nan)
+        return np.column_stack([scale.standardize(ratios), _tidy(volume)])

@@ -1,0 +1,161 @@
+"""Trees that scikit-learn grows, kept as plain arrays so that they load without it.
+
+The defaults of `Tree` and `Forest` are scikit-learn's: fully grown, on every input.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stockcast_dagster.models.arrays import pack, unpack
+from stockcast_dagster.models.bars import Floats
+from stockcast_dagster.models.learner import Estimator, Regression
+
+# A split's children are rows of the same array. A leaf is its own child on both sides.
+_NODE = np.dtype(
+    [("feature", "i2"), ("threshold", "f8"), ("left", "i4"), ("right", "i4"), ("value", "f8")]
+)
+
+
+@dataclass(frozen=True)
+class Trees(Regression):
+    """The mean of some trees, or their weighted median if they have weights."""
+
+    nodes: NDArray[np.void]
+    roots: NDArray[np.int64]
+    depth: int
+    importances: list[float]
+    weights: list[float] | None
+
+    @classmethod
+    def of(cls, grown: Sequence[Any], weights: list[float] | None = None) -> Trees:
+        """Copy fitted `DecisionTreeRegressor`s."""
+        trees = [estimator.tree_ for estimator in grown]
+        sizes = [tree.node_count for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]])
+
+        def joined(name: str) -> NDArray[Any]:
+            return np.concatenate([getattr(tree, name).ravel() for tree in trees])
+
+        nodes = np.zeros(sum(sizes), _NODE)
+        splits = joined("children_left") >= 0
+        for side in ("left", "right"):
+            child = joined(f"children_{side}") + np.repeat(roots, sizes)
+            nodes[side] = np.where(splits, child, np.arange(len(nodes)))
+        nodes["feature"] = np.where(splits, joined("feature"), 0)
+        nodes["threshold"], nodes["value"] = joined("threshold"), joined("value")
+        gains = np.average([t.compute_feature_importances() for t in trees], 0, weights)
+        importances = (gains / (gains.sum() or 1)).tolist()
+        return cls(nodes, roots, max(tree.max_depth for tree in trees), importances, weights)
+
+    def predict(self, x: Floats) -> Floats:
+        # scikit-learn compares single-precision inputs with double-precision thresholds.
+        single, rows, nodes = x.astype(np.float32), np.arange(len(x))[:, None], self.nodes
+        at = np.tile(self.roots, (len(x), 1))
+        for _ in range(self.depth):
+            left = single[rows, nodes["feature"][at]] <= nodes["threshold"][at]
+            at = np.where(left, nodes["left"][at], nodes["right"][at])
+        votes = nodes["value"][at]
+        if self.weights is None:
+            return votes.mean(axis=1)
+        return np.quantile(votes, 0.5, axis=1, weights=self.weights, method="inverted_cdf")
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "trees": len(self.roots),
+            "leaves": (len(self.nodes) + len(self.roots)) // 2,
+            "depth": self.depth,
+            "importances": self.importances,
+        }
+
+    def to_bytes(self) -> bytes:
+        values = {"depth": self.depth, "importances": self.importances, "weights": self.weights}
+        return pack(values, nodes=self.nodes, roots=self.roots)
+
+
+class _GrowsTrees(Estimator):
+    def load(self, data: bytes) -> Regression:
+        values, arrays = unpack(data)
+        return Trees(arrays["nodes"], arrays["roots"], **values)
+
+
+@dataclass(frozen=True)
+class Tree(_GrowsTrees):
+    """One tree. A split must remove `min_gain` times the labels' variance in squared error."""
+
+    max_depth: int | None = None
+    min_leaf: int = 1
+    min_gain: float = 0.0
+
+    def fit(self, x: Floats, y: Floats, seed: int) -> Regression:
+        from sklearn.tree import DecisionTreeRegressor
+
+        tree = DecisionTreeRegressor(
+            max_depth=self.max_depth,
+            min_samples_leaf=self.min_leaf,
+            min_impurity_decrease=self.min_gain * y.var() / len(y),
+            random_state=seed,
+        )
+        return Trees.of([tree.fit(x, y)])
+
+
+@dataclass(frozen=True)
+class Forest(_GrowsTrees):
+    """Trees on bootstrap samples of at most `max_rows` rows, trying `features` of the inputs."""
+
+    trees: int = 100
+    max_depth: int | None = None
+    min_leaf: int = 1
+    max_rows: int | None = None
+    features: float = 1.0
+
+    def fit(self, x: Floats, y: Floats, seed: int) -> Regression:
+        # `RandomForestRegressor` spends longer cloning, seeding and validating a small tree than
+        # growing it, and passes every row to every tree.
+        from sklearn import config_context
+        from sklearn.tree import DecisionTreeRegressor
+
+        random = np.random.RandomState(seed)
+        samples = random.randint(len(y), size=(self.trees, min(len(y), self.max_rows or len(y))))
+        single = x.astype(np.float32)
+        with config_context(skip_parameter_validation=True):
+            grown = [
+                DecisionTreeRegressor(
+                    max_depth=self.max_depth,
+                    min_samples_leaf=self.min_leaf,
+                    max_features=self.features,
+                    random_state=random,
+                ).fit(single[rows], y[rows], check_input=False)
+                for rows in samples
+            ]
+        return Trees.of(grown)
+
+
+@dataclass(frozen=True)
+class Boosting(_GrowsTrees):
+    """AdaBoost.R2."""
+
+    trees: int
+    max_depth: int
+    min_leaf: int
+    learning_rate: float
+
+    def fit(self, x: Floats, y: Floats, seed: int) -> Regression:
+        from sklearn.ensemble import AdaBoostRegressor
+        from sklearn.tree import DecisionTreeRegressor
+
+        boosted = AdaBoostRegressor(
+            DecisionTreeRegressor(max_depth=self.max_depth, min_samples_leaf=self.min_leaf),
+            n_estimators=self.trees,
+            learning_rate=self.learning_rate,
+            random_state=seed,
+        ).fit(x, y)
+        grown = boosted.estimators_
+        # A first round that errs too much is kept with no weight, and then decides alone.
+        weights = boosted.estimator_weights_[: len(grown)].tolist() if len(grown) > 1 else None
+        return Trees.of(grown, weights)

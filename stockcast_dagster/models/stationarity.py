@@ -1,0 +1,89 @@
+"""Augmented Dickey-Fuller tests, and the number of differences that they call for."""
+
+from __future__ import annotations
+
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from stockcast_dagster.models.bars import Floats
+
+# One random walk in twenty passes for stationary at 5%, and is then forecast to revert.
+LEVEL_SIGNIFICANCE = 0.01
+DIFFERENCE_SIGNIFICANCE = 0.05
+# Variation below this share of a series' size is rounding error.
+ROUNDING = 1e-11
+
+
+class UnitRootTest(NamedTuple):
+    statistic: float | None = None
+    p_value: float | None = None
+
+    def rejects(self, significance: float) -> bool:
+        return self.p_value is not None and self.p_value < significance
+
+
+def stationarity(close: Floats) -> list[dict[str, Any]]:
+    """The rows of the table `stationarity`: a test of the closes, and one of their changes."""
+    changes = np.diff(close)
+    return [
+        {"series": "level", **adf(close)._asdict()},
+        {
+            "series": "difference",
+            **(adf(changes) if varies(close, 1) else UnitRootTest())._asdict(),
+        },
+    ]
+
+
+def differences_needed(series: Floats) -> int:
+    """ARIMA's d: 0, 1 or 2.
+
+    On a short window the test often fails to reject for want of data, so a second difference must
+    also lower the variance. One difference too many doubles it.
+    """
+    if adf(series).rejects(LEVEL_SIGNIFICANCE):
+        return 0
+    changes = np.diff(series)
+    if not varies(series, 2) or np.diff(changes).var() >= changes.var():
+        return 1
+    return 1 if adf(changes).rejects(DIFFERENCE_SIGNIFICANCE) else 2
+
+
+def varies(series: Floats, d: int = 0) -> bool:
+    """Whether anything but rounding error is left after `d` differences and the mean."""
+    return len(series) > d + 1 and bool(np.diff(series, d).std() > ROUNDING * np.abs(series).max())
+
+
+def adf(series: Floats) -> UnitRootTest:
+    """statsmodels' `adfuller(series)`, or no result where its regression has no answer."""
+    from statsmodels.tsa.stattools import adfuller
+
+    if not varies(series, 1):
+        return UnitRootTest()
+    # The statistic does not depend on units, but statsmodels' test of rank does.
+    standard = (series - series.mean()) / series.std()
+    lags = _lags_by_aic(standard)
+    if lags is None:
+        return UnitRootTest()
+    result = adfuller(standard, maxlag=lags, autolag=None, result_object=True)
+    return UnitRootTest(float(result.statistic), float(result.pvalue))
+
+
+def _lags_by_aic(series: Floats) -> int | None:
+    """The lag that `adfuller` picks. Its regressions are nested, so one QR scores them all."""
+    most = min(ceil(12 * (len(series) / 100) ** 0.25), len(series) // 2 - 2)
+    if most < 0:
+        return None
+    changes = sliding_window_view(np.diff(series), most + 1)[:, ::-1]
+    rows = len(changes)
+    columns = np.vstack([np.ones(rows), series[most:-1], changes[:, 1:].T, changes[:, 0]]).T
+    triangle = np.linalg.qr(columns, mode="r")
+    squares = np.cumsum(triangle[::-1, -1] ** 2)[::-1][2:]
+    # A lag is of use until a regressor repeats the earlier ones, or they leave no error.
+    independent = np.abs(np.diag(triangle))[1:-1] > ROUNDING * np.sqrt(rows)
+    usable = int(np.cumprod(independent).sum())
+    if usable == 0 or squares[usable - 1] <= ROUNDING**2 * rows:
+        return None
+    return int(np.argmin(rows * np.log(squares[:usable]) + 2 * np.arange(usable)))

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import PrivateAttr
 
 from stockcast_dagster.models.bars import Bars, Floats
 from stockcast_dagster.settings import Section, Target
@@ -70,6 +71,9 @@ class Model(Section, ABC):
     needs_logs: ClassVar[bool] = True
     """Whether to skip it when a price is at or below zero."""
 
+    _provenance: str = PrivateAttr("")
+    """For a user's model, the version of its package and code. The registry sets it."""
+
     def choose(self, bars: Bars, target: Target, seed: int) -> Choice:
         """Pick lags or orders from the first training window, once for all fits and horizons."""
         return {}
@@ -84,7 +88,8 @@ class Model(Section, ABC):
 
     def identity(self) -> str:
         """Text that changes whenever stored fits of this model become stale."""
-        return f"{type(self).__qualname__} {self.version} {self.model_dump_json()}"
+        parts = (type(self).__qualname__, self.version, self.model_dump_json(), self._provenance)
+        return " ".join(map(str, parts)).rstrip()
 
     def description(self) -> str:
         return (type(self).__doc__ or type(self).__name__).strip().splitlines()[0]

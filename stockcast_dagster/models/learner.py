@@ -68,7 +68,9 @@ class _Columns:
         return np.ascontiguousarray(np.where(np.isnan(rows), self.fill, rows))
 
 
-def _training_rows(scale: Scale, history: int, horizon: int) -> tuple[Origins, Floats]:
+def _training_rows(
+    scale: Scale, history: int, horizon: int, latest: int | None
+) -> tuple[Origins, Floats]:
     """The origins that can be learned from, and their labels."""
     first = max(SETTLING_BARS, history)
     if len(scale.bars) < (needed := first + MIN_ROWS + horizon):
@@ -82,6 +84,7 @@ def _training_rows(scale: Scale, history: int, horizon: int) -> tuple[Origins, F
             f"needs {MIN_ROWS} training bars with a {scale.target} after the close first moves, "
             f"has {len(origins)}"
         )
+    origins = origins[-latest:] if latest else origins
     return origins, labels[origins]
 
 
@@ -133,13 +136,18 @@ class Learner(Model):
         """What compares the candidates. Override it with something cheaper."""
         return self.estimator(1)
 
+    def latest_rows(self) -> int | None:
+        """The most rows to learn from, for an estimator whose cost grows faster than they do."""
+        return None
+
     def choose(self, bars: Bars, target: Target, seed: int) -> Choice:
         """The candidate with the least squared error on the window's last quarter."""
         candidates = self.candidates()
         if len(candidates) == 1:
             return {"inputs": asdict(candidates[0])}
         scale = Scale.of(bars, target)
-        origins, y = _training_rows(scale, max(inputs.history for inputs in candidates), 1)
+        history = max(inputs.history for inputs in candidates)
+        origins, y = _training_rows(scale, history, 1, self.latest_rows())
         cut = len(y) - int(len(y) * VALIDATION_FRACTION)
         losses = []
         for inputs in candidates:
@@ -158,7 +166,7 @@ class Learner(Model):
     def fit(self, bars: Bars, task: Task, choice: Choice) -> Fitted:
         inputs = self._candidate(choice["inputs"])
         scale = Scale.of(bars, task.target)
-        origins, y = _training_rows(scale, inputs.history, task.horizon)
+        origins, y = _training_rows(scale, inputs.history, task.horizon, self.latest_rows())
         rows = inputs.rows(scale)[origins]
         columns = _Columns.of(rows)
         regression = self.estimator(task.horizon).fit(columns.select(rows), y, task.seed)

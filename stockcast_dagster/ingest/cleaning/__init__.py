@@ -1,0 +1,1 @@
+"""The rules between `raw_prices` and `prices`. Each takes bars and adds its findings to a list."""

@@ -1,0 +1,60 @@
+"""Finds what is impossible within one bar."""
+
+import datetime as dt
+from collections.abc import Collection
+
+import numpy as np
+
+from stockcast_dagster.ingest.history import History, Issue
+
+# Adjusted prices differ from each other by this much through rounding alone.
+ROUNDING = 1e-6
+
+
+def reject_unusable(bars: History, excluded: Collection[dt.date], issues: list[Issue]) -> History:
+    keep = bars["close"] != 0
+    for row in np.flatnonzero(~keep):
+        issues.append(Issue(bars.day(row), "zero_close", "rejected", "A close of 0 is no price."))
+    if excluded:
+        listed = keep & np.isin(bars["date"], np.array(list(excluded), "datetime64[D]"))
+        for row in np.flatnonzero(listed):
+            detail = "Listed in the ticker's exclude_dates."
+            issues.append(Issue(bars.day(row), "excluded", "rejected", detail))
+        keep &= ~listed
+    return bars.take(keep)
+
+
+def blank_contradictions(bars: History, issues: list[Issue]) -> History:
+    """Keep each close, and blank the fields that cannot be true beside it."""
+    open_, high, low, close = (bars[name] for name in ("open", "high", "low", "close"))
+    slack = np.abs(close) * ROUNDING
+    negative = close < 0
+    # The session after a negative close may trade below zero too.
+    positive = ~(negative | np.append(False, negative[:-1]))
+    wrong = {
+        "high": (high < close - slack) | (high == 0),
+        "low": (low > close + slack) | (low == 0) | (positive & (low < 0)),
+    }
+    wrong["open"] = (
+        (open_ == 0)
+        | (positive & (open_ < 0))
+        | ((open_ > high + slack) & ~wrong["high"])
+        | ((open_ < low - slack) & ~wrong["low"])
+    )
+    wrong["adj_close"] = (bars["adj_close"] <= 0) & ~negative
+    wrong["volume"] = bars["volume"] < 0
+    wrong = {name: mask for name, mask in wrong.items() if mask.any()}
+
+    for row in np.flatnonzero(np.any(list(wrong.values()), axis=0)):
+        blanked = " and ".join(f"{n} {bars[n][row]:.8g}" for n in wrong if wrong[n][row])
+        detail = f"Set to NULL: {blanked}, impossible in this bar. The close is {close[row]:.8g}."
+        issues.append(Issue(bars.day(row), "impossible_bar", "repaired", detail))
+    for row in np.flatnonzero(negative):
+        detail = f"The close is {close[row]:.6g}. Models of log prices skip periods that hold it."
+        issues.append(Issue(bars.day(row), "negative_close", "flagged", detail))
+
+    bars = bars.assign(**{name: np.where(mask, np.nan, bars[name]) for name, mask in wrong.items()})
+    return bars.assign(
+        high=np.maximum(bars["high"], np.fmax(bars["open"], close)),
+        low=np.minimum(bars["low"], np.fmin(bars["open"], close)),
+    )

@@ -10,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from stockcast_dagster.errors import Skip
-from stockcast_dagster.evaluation.value_at_risk import christoffersen, kupiec, tail_of_shocks
+from stockcast_dagster.evaluation.value_at_risk import christoffersen, kupiec, value_at_risk
 from stockcast_dagster.models.arrays import pack, unpack
 from stockcast_dagster.models.bars import Bars, Floats
 from stockcast_dagster.models.volatility import ensemble, ewma, garch, har
+from stockcast_dagster.models.volatility.har_inputs import Inputs, har_inputs
 from stockcast_dagster.models.volatility.realized import Days, Scale, measure, training_scale
-from stockcast_dagster.models.volatility.smoothing import previous
 from stockcast_dagster.periods import Split
 
 RISK_VERSION = 1
@@ -23,6 +23,9 @@ RISK_VERSION = 1
 
 ENSEMBLE = "vol_ensemble"
 RISK_MODELS = ("ewma", "garch", "har", ENSEMBLE)
+
+# Variance above this multiple of an ordinary day's is taken to be gone the day after.
+MAX_LASTING = 1.5
 
 _METRICS = pl.Schema(
     {"model": pl.String, "n": pl.Int64}
@@ -44,6 +47,8 @@ class Risk:
     """Each model that could not run, and why."""
     variance: Floats
     """The ensemble's forecast from every bar. On training days it comes from the first fit."""
+    lasting_variance: Floats
+    """The same without the excess that is due to one day's news, for longer horizons."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +67,9 @@ class TrainedRisk:
         Raises `Skip` if a close that came since is at or below zero.
         """
         days = measure(bars, self.scale)
-        variances = self._variances(days)
+        inputs = har_inputs(days)
+        variances = self._variances(days, inputs)
+        ordinary = self._by_block(partial(har.predict_ordinary, inputs), "har")
         first = self.split.train_end - 1
         tables = [_by_origin(days, first, *model) for model in variances.items()]
         return Risk(
@@ -77,6 +84,7 @@ class TrainedRisk:
             ),
             skipped=self.skipped,
             variance=variances[ENSEMBLE],
+            lasting_variance=np.minimum(variances[ENSEMBLE], MAX_LASTING * ordinary),
         )
 
     def to_bytes(self) -> bytes:
@@ -90,12 +98,12 @@ class TrainedRisk:
             Split(tuple(values["edges"])), Scale(**values["scale"]), params, values["skipped"]
         )
 
-    def _variances(self, days: Days) -> dict[str, Floats]:
+    def _variances(self, days: Days, inputs: Inputs) -> dict[str, Floats]:
         members = {"ewma": ewma.predict(days)}
         if "garch" in self.params:
             members["garch"] = self._by_block(partial(garch.predict, days), "garch")
-        members["har"] = self._by_block(partial(har.predict, har.inputs(days)), "har")
-        return members | {ENSEMBLE: ensemble.predict(days, list(members.values()))}
+        members["har"] = self._by_block(partial(har.predict, inputs), "har")
+        return members | {ENSEMBLE: ensemble.predict(days, members)}
 
     def _by_block(self, predict: Callable[[Floats], Floats], model: str) -> Floats:
         """Each origin's forecast from the last fit made by then."""
@@ -110,7 +118,7 @@ def train_risk(bars: Bars, split: Split) -> TrainedRisk:
     """Fit before each block and at `split.fit_end`, or raise `Skip` if the bars allow no model."""
     scale = training_scale(bars[: split.train_end])
     days = measure(bars[: split.fit_end], scale)
-    inputs = har.inputs(days)
+    inputs = har_inputs(days)
     params = {"har": np.array([har.fit(days, inputs, end) for end in split.edges])}
     skipped = {}
     try:
@@ -125,8 +133,7 @@ def train_risk(bars: Bars, split: Split) -> TrainedRisk:
 
 def _by_origin(days: Days, first: int, model: str, variance: Floats) -> pl.DataFrame:
     """A model's forecasts from row `first` on. The last has no date or outcome yet."""
-    volatility = np.sqrt(variance)
-    quantile, shortfall = tail_of_shocks(days.traded(days.returns) / previous(volatility), first)
+    quantile, shortfall = value_at_risk(days.traded(days.returns), variance, first)
     dates = pl.Series(days.bars.date[first:]).cast(pl.Date)
     return pl.DataFrame(
         {
@@ -136,8 +143,8 @@ def _by_origin(days: Days, first: int, model: str, variance: Floats) -> pl.DataF
             "log_return": pl.Series(days.returns[first:]).shift(-1),
             "realized_variance": pl.Series(days.realized[first:]).shift(-1),
             "variance": variance[first:],
-            "var_99": quantile * volatility[first:],
-            "es_99": shortfall * volatility[first:],
+            "var_99": quantile,
+            "es_99": shortfall,
         }
     )
 

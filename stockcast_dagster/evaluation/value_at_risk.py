@@ -2,34 +2,40 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, insort
-from math import erfc, isnan, log, sqrt
+from math import erfc, log, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stockcast_dagster.evaluation.calibration import (
+    adapt,
+    correction,
+    ranked_history,
+    typical_shocks,
+)
 from stockcast_dagster.models.bars import Floats
+from stockcast_dagster.models.volatility.smoothing import previous
 
 TAIL = 0.01
-WINDOW = 999
+# Typical shocks that pad the history, so that a short one has a tail.
+PADDING = 250
 
 
-def tail_of_shocks(shocks: Floats, first: int) -> tuple[Floats, Floats]:
-    """The 1% quantile of the shocks known at each row from `first` on, and the mean below it."""
-    known = shocks[:first]
-    window = known[~np.isnan(known)][-WINDOW:].tolist()
-    ranked = sorted(window)
-    quantiles, means = [], []
-    for shock in shocks[first:].tolist():
-        if not isnan(shock):
-            window.append(shock)
-            insort(ranked, shock)
-            if len(window) > WINDOW:
-                del ranked[bisect_left(ranked, window.pop(0))]
-        worst = ranked[: max(1, round(TAIL * len(ranked)))]
-        quantiles.append(worst[-1])
-        means.append(sum(worst) / len(worst))
-    return np.array(quantiles), np.array(means)
+def value_at_risk(returns: Floats, variance: Floats, first: int) -> tuple[Floats, Floats]:
+    """Value at risk and expected shortfall from each row from `first` on, as log returns.
+
+    This is filtered historical simulation: the 1% quantile of the past returns, each divided by
+    the volatility forecast for it, and their mean up to there, times today's forecast.
+    """
+    volatility = np.sqrt(variance * correction(variance, returns))
+    shocks = returns / previous(volatility)
+    tails = []
+    for ranked in ranked_history(shocks, first, typical_shocks(PADDING)):
+        worst = ranked[: round(TAIL * (len(ranked) + 1))]
+        tails.append((worst[-1], sum(worst) / len(worst)))
+    quantile, shortfall = np.transpose(tails)
+    adapted = -adapt((-quantile).tolist(), -shocks[first:], TAIL, 1)
+    return adapted * volatility[first:], adapted * volatility[first:] * shortfall / quantile
 
 
 def kupiec(breaches: NDArray[np.bool_]) -> float | None:

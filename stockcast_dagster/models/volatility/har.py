@@ -1,47 +1,64 @@
-"""An extended log-HAR model, fitted by minimising QLIKE."""
+"""An extended log-HAR model, fitted by minimising QLIKE.
+
+Variance is `level * (exp(ordinary inputs @ b) + exp(news inputs @ c))`. The two parts add, so
+that a coming earnings day does not multiply the variance of a crash.
+"""
 
 from __future__ import annotations
-
-from dataclasses import dataclass
 
 import numpy as np
 
 from stockcast_dagster.models.bars import Floats
+from stockcast_dagster.models.volatility.har_inputs import Inputs
 from stockcast_dagster.models.volatility.realized import Days
-from stockcast_dagster.models.volatility.smoothing import previous, smooth
+from stockcast_dagster.models.volatility.regression import predict_parts, regress
+from stockcast_dagster.models.volatility.smoothing import previous
 
-PRIOR = np.array([0.0, 0.1, 0.3, 0.3, 0.1])
-
-
-@dataclass(frozen=True)
-class Inputs:
-    level: Floats
-    features: Floats
-
-
-def inputs(days: Days) -> Inputs:
-    start = days.scale.variance
-    level = smooth(days.traded(days.realized), 0.995, start)
-    intraday = days.traded(days.intraday)
-    columns = [np.log(smooth(intraday, d, start) / level + 0.05) for d in (0, 0.7, 0.9, 0.97)]
-    return Inputs(level, np.column_stack([np.ones(len(level)), *columns]))
-
-
-def regress(features: Floats, ratios: Floats, prior: Floats) -> Floats:
-    known = ~np.isnan(ratios)
-    x, y = features[known], ratios[known]
-    curvature = x.T @ x + 50 * np.eye(len(prior))
-    params = prior
-    for _ in range(20):
-        slope = x.T @ (np.minimum(y * np.exp(-x @ params), 20) - 1) - 50 * (params - prior)
-        params = params + np.linalg.solve(curvature, slope) / 2
-    return params
-
-
-def fit(days: Days, known: Inputs, end: int) -> Floats:
-    ratios = days.traded(days.realized) / previous(known.level)
-    return regress(known.features[: end - 1], ratios[1:end], PRIOR)
+# Per input: its typical coefficient with ranges, with closes only, and the penalty for leaving it.
+# They are rounded from a pooled fit on the tuning tickers that docs/risk.md lists.
+ORDINARY = {
+    "constant": (-0.3, -0.15, 20),
+    "range_today": (0.15, 0.0, 1000),
+    "range_days": (0.15, 0.1, 1000),
+    "realized_week": (0.6, 0.25, 1000),
+    "realized_month": (0.0, 0.6, 1000),
+    "direction": (-0.4, -0.55, 1000),
+}
+NEWS = {
+    "constant": (-1.9, -2.2, 5),
+    "range_fortnight": (0.5, 0.1, 60),
+    "volume": (1.1, 1.1, 60),
+    "quiet_volume": (0.8, 0.0, 60),
+    "jump_today": (-0.55, 0.0, 60),
+    "jumps_lately": (-0.65, -0.1, 60),
+    "last_quarter": (0.8, 0.65, 60),
+    "other_quarters": (0.2, 0.25, 60),
+    "last_year": (0.45, 0.6, 60),
+    "year_before": (0.3, 0.35, 60),
+    "day_or_week_off": (0.4, 0.15, 60),
+    "season": (0.65, 0.8, 60),
+}
 
 
-def predict(known: Inputs, params: Floats) -> Floats:
-    return known.level * np.exp(known.features @ params)
+def fit(days: Days, inputs: Inputs, end: int) -> Floats:
+    """Coefficients from the first `end` bars."""
+    outcomes = (days.traded(days.realized) / previous(inputs.level))[1:end]
+    with_ranges, closes_only, penalty = np.array([*ORDINARY.values(), *NEWS.values()]).T
+    typical = with_ranges if days.scale.has_ranges else closes_only
+    return regress(_parts(inputs), outcomes, typical, penalty)
+
+
+def predict(inputs: Inputs, params: Floats) -> Floats:
+    return inputs.level * predict_parts(_parts(inputs), params).sum(axis=0)
+
+
+def predict_ordinary(inputs: Inputs, params: Floats) -> Floats:
+    """The variance if no news comes."""
+    return inputs.level * predict_parts(_parts(inputs), params)[0]
+
+
+def _parts(inputs: Inputs) -> list[Floats]:
+    return [
+        np.array([inputs.ordinary[name] for name in ORDINARY]),
+        np.array([inputs.news[name] for name in NEWS]),
+    ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stockcast_dagster.errors import Skip
 from stockcast_dagster.models.bars import Bars, Floats
@@ -40,19 +41,21 @@ class Days:
     """Squared overnight return plus Garman-Klass, rescaled; without a range, the squared return."""
     intraday: Floats
     """The squared log range, rescaled; without a range, the squared return."""
+    log_range: Floats
+    """The log of high over low; NaN where the bar has no range."""
 
     def traded(self, values: Floats) -> Floats:
-        """`values` with NaN during halts, which say nothing of the variance once trading resumes."""
+        """`values` with NaN during halts, which say nothing of the variance to come."""
         return np.where(is_idle(self.realized), np.nan, values)
 
 
-def is_idle(moves: Floats) -> np.ndarray:
+def is_idle(moves: Floats) -> NDArray[np.bool_]:
     """Whether each row ends a run of `IDLE_DAYS` or more without a move."""
     return np.convolve(moves == 0, np.ones(IDLE_DAYS))[: len(moves)] == IDLE_DAYS
 
 
 def training_scale(bars: Bars) -> Scale:
-    returns, realized, intraday = _raw_measures(bars)
+    returns, realized, log_range = _raw_measures(bars)
     moves = np.count_nonzero(returns[1:])
     # A price that grows at one fixed rate has moves, but no variance beyond rounding.
     if moves < MIN_MOVES or np.nanstd(returns) < 1e-12:
@@ -65,25 +68,26 @@ def training_scale(bars: Bars) -> Scale:
     return Scale(
         variance,
         matched / float(realized[ranged].mean()),
-        matched / float(intraday[ranged].mean()),
+        matched / float(np.mean(log_range[ranged] ** 2)),
         bool(ranged.mean() > 0.5),
     )
 
 
 def measure(bars: Bars, scale: Scale) -> Days:
-    returns, realized, intraday = _raw_measures(bars)
+    returns, realized, log_range = _raw_measures(bars)
     ranged = ~np.isnan(realized)
     return Days(
         bars,
         scale,
         returns,
         np.where(ranged, scale.realized * realized, returns**2),
-        np.where(ranged, scale.intraday * intraday, returns**2),
+        np.where(ranged, scale.intraday * log_range**2, returns**2),
+        log_range,
     )
 
 
 def _raw_measures(bars: Bars) -> tuple[Floats, Floats, Floats]:
-    """Log returns, then realized variance and squared range, both NaN on bars with no range."""
+    """Log returns, then realized variance and log range, both NaN on bars with no range."""
     if (bars.close <= 0).any():
         day = bars.date[np.argmax(bars.close <= 0)]
         raise Skip(f"needs logs, and a price on {day} is at or below zero")
@@ -92,7 +96,7 @@ def _raw_measures(bars: Bars) -> tuple[Floats, Floats, Floats]:
     ranged = (bars.high > bars.low) & (bars.low > 0) & ~np.isnan(before)
     opening = np.where(bars.open > 0, bars.open, before)
     high = np.where(ranged, np.maximum.reduce([bars.high, opening, bars.close]), np.nan)
-    low = np.minimum.reduce([bars.low, opening, bars.close])
-    squared_range = np.log(high / low) ** 2
-    garman_klass = squared_range / 2 - (2 * np.log(2) - 1) * np.log(bars.close / opening) ** 2
-    return np.log(bars.close / before), np.log(opening / before) ** 2 + garman_klass, squared_range
+    low = np.where(ranged, np.minimum.reduce([bars.low, opening, bars.close]), np.nan)
+    log_range = np.log(high / low)
+    garman_klass = log_range**2 / 2 - (2 * np.log(2) - 1) * np.log(bars.close / opening) ** 2
+    return np.log(bars.close / before), np.log(opening / before) ** 2 + garman_klass, log_range

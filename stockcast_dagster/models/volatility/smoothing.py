@@ -16,4 +16,4 @@ def smooth(values: Floats, decay: float, start: float) -> Floats:
 
 def previous(values: Floats, start: float = np.nan, rows: int = 1) -> Floats:
     """The value `rows` rows earlier, and `start` where there is none."""
-    return np.concatenate([np.full(rows, start), values])[: len(values)]
+    return np.concatenate([np.full(min(rows, len(values)), start), values])[: len(values)]

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from stockcast_dagster.errors import Skip
 from stockcast_dagster.models.arrays import pack, unpack
@@ -68,10 +69,10 @@ class _Columns:
         return np.ascontiguousarray(np.where(np.isnan(rows), self.fill, rows))
 
 
-def _training_rows(
+def training_rows(
     scale: Scale, history: int, horizon: int, latest: int | None
 ) -> tuple[Origins, Floats]:
-    """The origins that can be learned from, and their labels."""
+    """The origins that can be learned from, or the `latest` of them, and their labels."""
     first = max(SETTLING_BARS, history)
     if len(scale.bars) < (needed := first + MIN_ROWS + horizon):
         raise Skip(f"needs {needed} training bars, has {len(scale.bars)}")
@@ -92,6 +93,7 @@ def _training_rows(
 class _Learned(Fitted):
     spec: str
     training_rows: int
+    weight: float
     task: Task
     inputs: Inputs
     columns: _Columns
@@ -99,7 +101,8 @@ class _Learned(Fitted):
 
     def details(self) -> dict[str, Any]:
         names = [self.inputs.names()[column] for column in self.columns.kept]
-        details = asdict(self.inputs) | {"inputs": names} | self.regression.details()
+        details = asdict(self.inputs) | {"inputs": names, "weight": self.weight}
+        details |= self.regression.details()
         if "importances" in details:
             details["importances"] = dict(zip(names, details["importances"], strict=True))
         return details
@@ -107,12 +110,14 @@ class _Learned(Fitted):
     def predict(self, bars: Bars, origins: Origins) -> Floats:
         scale = Scale.of(bars, self.task.target)
         labels = self.regression.predict(self.columns.select(self.inputs.rows(scale)[origins]))
-        return scale.prices(np.asarray(labels, np.float64), origins, self.task.horizon)
+        return scale.prices(
+            self.weight * np.asarray(labels, np.float64), origins, self.task.horizon
+        )
 
     def to_bytes(self) -> bytes:
         values = {name: asdict(getattr(self, name)) for name in ("task", "inputs", "columns")}
         return pack(
-            {"spec": self.spec, "training_rows": self.training_rows, **values},
+            values | {name: getattr(self, name) for name in ("spec", "training_rows", "weight")},
             regression=np.frombuffer(self.regression.to_bytes(), np.uint8),
         )
 
@@ -140,6 +145,10 @@ class Learner(Model):
         """The most rows to learn from, for an estimator whose cost grows faster than they do."""
         return None
 
+    def weight(self, labels: float) -> float:
+        """What forecast moves are multiplied by, given the labels learned that do not overlap."""
+        return 1.0
+
     def choose(self, bars: Bars, target: Target, seed: int) -> Choice:
         """The candidate with the least squared error on the window's last quarter."""
         candidates = self.candidates()
@@ -147,7 +156,7 @@ class Learner(Model):
             return {"inputs": asdict(candidates[0])}
         scale = Scale.of(bars, target)
         history = max(inputs.history for inputs in candidates)
-        origins, y = _training_rows(scale, history, 1, self.latest_rows())
+        origins, y = training_rows(scale, history, 1, self.latest_rows())
         cut = len(y) - int(len(y) * VALIDATION_FRACTION)
         losses = []
         for inputs in candidates:
@@ -166,11 +175,12 @@ class Learner(Model):
     def fit(self, bars: Bars, task: Task, choice: Choice) -> Fitted:
         inputs = self._candidate(choice["inputs"])
         scale = Scale.of(bars, task.target)
-        origins, y = _training_rows(scale, inputs.history, task.horizon, self.latest_rows())
+        origins, y = training_rows(scale, inputs.history, task.horizon, self.latest_rows())
         rows = inputs.rows(scale)[origins]
         columns = _Columns.of(rows)
         regression = self.estimator(task.horizon).fit(columns.select(rows), y, task.seed)
-        return _Learned(self.spec(inputs), len(y), task, inputs, columns, regression)
+        weight = self.weight(len(y) / task.horizon)
+        return _Learned(self.spec(inputs), len(y), weight, task, inputs, columns, regression)
 
     def load(self, data: bytes) -> Fitted:
         values, arrays = unpack(data)
@@ -178,6 +188,7 @@ class Learner(Model):
         return _Learned(
             values["spec"],
             values["training_rows"],
+            values["weight"],
             task,
             self._candidate(values["inputs"]),
             _Columns(**values["columns"]),
@@ -189,3 +200,17 @@ class Learner(Model):
             if asdict(inputs) == fields:
                 return inputs
         raise ValueError(f"its settings do not allow the inputs {fields}")
+
+
+class ShrunkLearner(Learner):
+    """A learner whose forecasts stay nearer to the baseline the less it had to learn from."""
+
+    prior_rows: int = Field(
+        200,
+        ge=0,
+        strict=True,
+        description="At this many independent labels its forecast moves are halved; 0 is off.",
+    )
+
+    def weight(self, labels: float) -> float:
+        return labels / (labels + self.prior_rows)

@@ -32,7 +32,7 @@ BUILT_IN = {
 ENSEMBLE = "ensemble"
 
 # Dagster refuses these names, and Python's keywords.
-_RESERVED = {
+DAGSTER_RESERVED = {
     "arg_dict", "bool", "conf", "config", "context", "dict", "float", "input", "input_arg_dict",
     "int", "meta", "output", "output_arg_dict", "str", "type",
 }  # fmt: skip
@@ -95,5 +95,5 @@ def _check_name(name: str) -> None:
             f"{name!r} cannot name a model. Use a lower-case letter, then up to 63 lower-case "
             "letters, digits or underscores."
         )
-    if name in _RESERVED or keyword.iskeyword(name):
+    if name in DAGSTER_RESERVED or keyword.iskeyword(name):
         raise InputError(f"{name!r} cannot name a model: Dagster reserves it. Choose another.")

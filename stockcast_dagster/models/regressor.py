@@ -29,18 +29,15 @@ def regressor_class(path: str) -> type:
         if not f"{module_name}.".startswith(f"{error.name}."):
             raise
         raise InputError(f"no module {error.name}. Correct the path or install it.") from None
-    regressors = {
-        key: value
-        for key in dir(module)
-        if isinstance(value := getattr(module, key, None), type)
-        and issubclass(value, RegressorMixin)
-        and value is not RegressorMixin
-    }
-    if name not in regressors:
-        raise InputError(
-            f"not one of the scikit-learn regressors in {module_name}. {suggest(name, regressors)}"
-        )
-    return regressors[name]
+
+    def is_regressor(value: Any) -> bool:
+        return isinstance(value, type) and RegressorMixin in value.__mro__[1:]
+
+    if not is_regressor(getattr(module, name, None)):
+        others = [key for key, value in vars(module).items() if is_regressor(value)]
+        hint = suggest(name, others) if others else f"{module_name} has none."
+        raise InputError(f"not a scikit-learn regressor. {hint}")
+    return getattr(module, name)
 
 
 def _trusted_types(data: bytes, path: str) -> list[str]:
@@ -48,7 +45,7 @@ def _trusted_types(data: bytes, path: str) -> list[str]:
     import skops.io
 
     own = regressor_class(path).__module__.partition(".")[0]
-    allowed = ("sklearn.", "scipy.", "numpy.", "collections.", f"{own}.")
+    allowed = ("sklearn.", f"{own}.", "collections.OrderedDict", "collections.defaultdict")
     types = skops.io.get_untrusted_types(data=data)
     if foreign := [name for name in types if not name.startswith(allowed)]:
         raise TypeError(f"a fit of {path} holds {', '.join(foreign)}, which is not safe to load")

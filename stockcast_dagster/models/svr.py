@@ -12,7 +12,7 @@ from pydantic import Field
 from stockcast_dagster.models.arrays import pack, unpack
 from stockcast_dagster.models.bars import Floats
 from stockcast_dagster.models.inputs import Inputs, Lags
-from stockcast_dagster.models.learner import Estimator, Learner, Regression
+from stockcast_dagster.models.learner import Estimator, Regression, ShrunkLearner
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,13 @@ class SupportVectors(Estimator):
         return _Expansion(**values, **arrays)
 
 
-class Svr(Learner):
+class Svr(ShrunkLearner):
     """Support vector regression on the target's last few returns."""
 
     library: ClassVar[str] = "scikit-learn"
 
     max_lags: int = Field(4, ge=1, le=60, strict=True, description="It tries 1 to this many lags.")
-    c: float = Field(0.03, gt=0, le=1000, strict=True, description="Smaller gives a flatter fit.")
+    c: float = Field(0.05, gt=0, le=1000, strict=True, description="Smaller gives a flatter fit.")
     epsilon: float = Field(
         0.8, ge=0, strict=True, description="Errors up to this many volatilities cost nothing."
     )

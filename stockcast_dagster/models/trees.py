@@ -9,13 +9,13 @@ from typing import ClassVar
 from pydantic import Field
 
 from stockcast_dagster.models.inputs import BarRatios, Inputs, Lags
-from stockcast_dagster.models.learner import Estimator, Learner
+from stockcast_dagster.models.learner import Estimator, ShrunkLearner
 from stockcast_dagster.models.tree_estimators import Boosting, Forest, Tree
 
 SCOUT_TREES = 16
 
 
-class _OnTheBar(Learner):
+class _OnTheBar(ShrunkLearner):
     library: ClassVar[str] = "scikit-learn"
 
     def candidates(self) -> Sequence[Inputs]:
@@ -26,28 +26,27 @@ class DecisionTree(_OnTheBar):
     """A regression tree on the last bar's prices and volume."""
 
     max_depth: int = Field(3, ge=1, le=64, strict=True, description="Splits from root to leaf.")
-    min_leaf: int = Field(50, ge=1, strict=True, description="The fewest rows in a leaf.")
+    min_leaf: int = Field(80, ge=1, strict=True, description="The fewest rows in a leaf.")
     min_gain: float = Field(
-        6.0,
+        12.0,
         ge=0,
         strict=True,
         description="The squared error that a split must remove, in variances of the label.",
     )
 
     def estimator(self, horizon: int) -> Estimator:
-        # Overlapping labels make a chance split look up to `horizon` times better.
-        return Tree(self.max_depth, self.min_leaf, self.min_gain * horizon**0.5)
+        return Tree(self.max_depth, self.min_leaf, self.min_gain)
 
     def spec(self, inputs: Inputs) -> str:
         return f"tree(depth {self.max_depth})"
 
 
-class _Bagged(Learner):
+class _Bagged(ShrunkLearner):
     library: ClassVar[str] = "scikit-learn"
 
     trees: int = Field(100, ge=1, le=10_000, strict=True, description="Trees in the forest.")
     max_depth: int = Field(3, ge=1, le=64, strict=True, description="Splits from root to leaf.")
-    min_leaf: int = Field(40, ge=1, strict=True, description="The fewest rows in a leaf.")
+    min_leaf: int = Field(60, ge=1, strict=True, description="The fewest rows in a leaf.")
     max_rows: int = Field(500, ge=1, strict=True, description="The most rows drawn for a tree.")
 
     def _forest(self, features: float) -> Forest:
@@ -89,9 +88,9 @@ class ArRf(_Bagged):
 class AdaBoost(_OnTheBar):
     """AdaBoost.R2 over shallow trees, on the last bar's prices and volume."""
 
-    trees: int = Field(25, ge=1, le=10_000, strict=True, description="The most boosting rounds.")
+    trees: int = Field(20, ge=1, le=10_000, strict=True, description="The most boosting rounds.")
     max_depth: int = Field(2, ge=1, le=64, strict=True, description="Splits from root to leaf.")
-    min_leaf: int = Field(60, ge=1, strict=True, description="The fewest rows in a leaf.")
+    min_leaf: int = Field(80, ge=1, strict=True, description="The fewest rows in a leaf.")
     learning_rate: float = Field(
         0.01, gt=0, le=10, strict=True, description="How fast weight moves to the hard rows."
     )

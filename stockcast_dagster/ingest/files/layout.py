@@ -1,0 +1,233 @@
+"""Where a grid's prices are: its header, its date column and each ticker's columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Literal
+
+from stockcast_dagster.errors import InputError
+from stockcast_dagster.ingest.files import headers
+from stockcast_dagster.ingest.files.grid import listed, shown
+from stockcast_dagster.ingest.files.headers import VALUES, Matches
+from stockcast_dagster.ingest.files.spellings import is_date
+
+Rows = Sequence[Sequence[str]]
+
+_FIGURE = re.compile(r"[\W\d]*\d[\W\d]*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    start: int
+    header: Sequence[str]
+    date: int
+    # Each field's column, by the ticker that the header names. The one key is "" if it names none.
+    series: dict[str, dict[str, int]]
+    ticker: int | None = None
+    # What was assumed for want of header names. The values must bear it out.
+    guess: Literal["tickers", "positions"] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def wanted(self) -> list[int]:
+        values = [at for columns in self.series.values() for at in columns.values()]
+        return sorted({self.date, *values, *([] if self.ticker is None else [self.ticker])})
+
+
+def cell(row: Sequence[str], at: int) -> str:
+    return row[at] if at < len(row) else ""
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdecimal, text))
+
+
+def mostly_figures(row: Sequence[str]) -> bool:
+    return 2 * sum(map(bool, map(_FIGURE.fullmatch, row))) > sum(map(bool, row))
+
+
+def named_layout(head: Rows, chosen: Mapping[str, str], date_format: str | None) -> Layout | None:
+    """The layout under the first row that names a close and has dated rows right below it."""
+    found: tuple[int, Sequence[str], Sequence[str], Matches] | None = None
+    for number, row in enumerate(head):
+        if found and (date := _date_column(row, found[3], date_format)) is not None:
+            if layout := _layout(head, *found, date, chosen, date_format):
+                return layout
+            found = None
+        if not any(row) or mostly_figures(row):
+            continue
+        names, tickers, matches = _read_header(row, chosen)
+        if _has_close(matches) and not any(is_date(text, date_format) for text in row):
+            if "date" not in matches and _lacks_first_name(head, number):
+                names, tickers, matches = _read_header(["", *row], chosen)
+            found = number, names, tickers, matches
+    if found and "date" in found[3]:
+        # No date can be read. Reading the column names the cell, or the want of rows.
+        return _layout(head, *found, found[3]["date"][0][1], chosen, date_format)
+    return None
+
+
+def _has_close(matches: Matches) -> bool:
+    return "close" in matches or "adj_close" in matches
+
+
+def _lacks_first_name(head: Rows, number: int) -> bool:
+    """R writes no header over the row names."""
+    return all(len(row) == len(head[number]) + 1 and row[-1] for row in head[number + 1 :][:3])
+
+
+def _read_header(
+    row: Sequence[str], chosen: Mapping[str, str]
+) -> tuple[Sequence[str], Sequence[str], Matches]:
+    """The names in a header, the tickers that are part of those names, and the fields named."""
+    matches = headers.match(row, chosen)
+    if _has_close(matches):
+        return row, [], matches
+    halves = [headers.field_and_ticker(text) or (text, "") for text in row]
+    names = [name for name, _ in halves]
+    return names, [ticker for _, ticker in halves], headers.match(names, chosen)
+
+
+def _date_column(row: Sequence[str], matches: Matches, date_format: str | None) -> int | None:
+    named = matches.get("date", [])
+    for _, at in named:
+        if is_date(cell(row, at), date_format, expected=True):
+            return at
+    if named and named[0][0] <= 1:
+        return None
+    values = {at for name in VALUES for _, at in matches.get(name, []) if at}
+    return next(
+        (at for at, text in enumerate(row) if at not in values and is_date(text, date_format)), None
+    )
+
+
+def _layout(
+    head: Rows,
+    number: int,
+    names: Sequence[str],
+    tickers: Sequence[str],
+    matches: Matches,
+    date: int,
+    chosen: Mapping[str, str],
+    date_format: str | None,
+) -> Layout | None:
+    # yfinance writes "Price" over its dates.
+    matches = {name: [m for m in found if m[1] != date] for name, found in matches.items()}
+    matches = {name: found for name, found in matches.items() if found}
+    if not _has_close(matches) or date >= len(names):
+        return None
+    check_chosen(names, chosen)
+    _, close = (matches.get("close") or matches["adj_close"])[0]
+    for row in head[:number]:
+        if is_date(cell(row, date), date_format) and has_digit(cell(row, close)):
+            if len(row) == len(names) > 2 and all(row):
+                raise InputError("it has dated rows above its header. Move the header to the top.")
+    start = number + 1
+    if not any(tickers):
+        names, tickers, start = _ticker_row(head, number, names, matches, date, date_format)
+        if any(tickers):
+            matches = headers.match(names, chosen)
+    if any(tickers) and sum(name == names[date] for name in names if name) > 1:
+        raise InputError(
+            "it has several tables side by side, each with its own dates. Give them one date "
+            "column, or save each in its own file."
+        )
+    grouped: dict[str, Matches] = {}
+    for name in VALUES:
+        for rank, at in matches.get(name, []):
+            if at != date and (cell(tickers, at) or not any(tickers)):
+                grouped.setdefault(cell(tickers, at), {}).setdefault(name, []).append((rank, at))
+    notes: list[str] = []
+    series = {ticker: _columns(names, found, notes) for ticker, found in grouped.items()}
+    if not series:
+        return None
+    ticker = None if any(tickers) else ticker_column(head[start:], matches, date)
+    return Layout(start, names, date, series, ticker, notes=list(dict.fromkeys(notes)))
+
+
+def check_chosen(header: Sequence[str], chosen: Mapping[str, str]) -> None:
+    for name, column in chosen.items():
+        if not headers.positions(header, column):
+            raise InputError(
+                f"it has no column {shown(column)} for --column {name}. Give a number from 1 to "
+                f"{len(header)}" + (f" or one of {listed(header)}." if any(header) else ".")
+            )
+
+
+def _ticker_row(
+    head: Rows,
+    number: int,
+    names: Sequence[str],
+    matches: Matches,
+    date: int,
+    date_format: str | None,
+) -> tuple[Sequence[str], Sequence[str], int]:
+    """The names, the tickers and the first row of prices, if a second header row has tickers."""
+    rank, close = (matches.get("close") or matches["adj_close"])[0]
+    repeated = sum(found == rank for found, _ in matches.get("close") or matches["adj_close"]) > 1
+    below = next((n for n in range(number + 1, len(head)) if any(head[n])), None)
+    above = next((n for n in reversed(range(number)) if any(head[n])), None)
+    for other in (below, above):
+        if other is None or is_date(cell(head[other], date), date_format, expected=other == below):
+            continue
+        row = [cell(head[other], at) if at > date else "" for at in range(len(names))]
+        label = {name for text in head[other][: date + 1] for name, _ in headers.meanings(text)}
+        if any(has_digit(text) for text in head[other][: date + 1]):
+            continue
+        distinct = set(filter(None, row))
+        # A spreadsheet merges the upper row's cells, leaving all but the first empty.
+        if other == above:
+            one = len(distinct) == 1 and "ticker" in label and bool(cell(row, date + 1))
+            if one or (repeated and len(distinct) > 1):
+                return names, _filled(row), number + 1
+        elif all(row[date + 1 :]) and row[close] and not any(map(headers.is_currency, distinct)):
+            merged = not all(names[date + 1 :]) and all(map(headers.is_symbol, distinct))
+            one = len(distinct) == 1 and headers.is_symbol(row[close])
+            if "ticker" in label or repeated or merged or one:
+                return [*names[: date + 1], *_filled(names[date + 1 :])], row, other + 1
+    return names, [], number + 1
+
+
+def _filled(row: Sequence[str]) -> list[str]:
+    return list(accumulate(row, lambda before, text: text or before))
+
+
+def _columns(names: Sequence[str], matches: Matches, notes: list[str]) -> dict[str, int]:
+    """The best column for each field of one ticker."""
+    columns = {name: found[0][1] for name, found in matches.items()}
+    closes = matches.get("close", [])
+    # "Value" beside an open or a volume is the turnover.
+    if closes and closes[0][0] in (6, 7) and len(matches) > 1:
+        del columns["close"]
+    if "close" not in columns:
+        if "adj_close" not in columns:
+            raise no_close(names)
+        closes, columns["close"] = matches["adj_close"], columns["adj_close"]
+        notes.append(f"It has no plain close, so {shown(names[columns['close']])} is used.")
+    rivals = [at for rank, at in closes if rank == closes[0][0]]
+    if len(rivals) > 1:
+        choices = " or ".join(f"{at + 1} ({shown(names[at])})" for at in rivals[:5])
+        raise InputError(
+            f"the close may be column {choices}. Choose one with --column close={rivals[0] + 1}."
+        )
+    return columns
+
+
+def no_close(header: Sequence[str]) -> InputError:
+    return InputError(
+        f"no column is known to be the close: it has {listed(header)}. "
+        "Name it with --column close=NAME."
+    )
+
+
+def ticker_column(rows: Rows, matches: Matches, date: int) -> int | None:
+    for rank, at in matches.get("ticker", []):
+        filled = [text for row in rows if has_digit(cell(row, date)) and (text := cell(row, at))]
+        counts_rows = 1 < len(set(filled)) == len(filled) and all(map(_FIGURE.fullmatch, filled))
+        # "ID" and "Index" often only number the rows.
+        if at != date and filled and not (rank >= 6 and (counts_rows or filled in (["0"], ["1"]))):
+            return at
+    return None

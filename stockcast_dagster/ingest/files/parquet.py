@@ -1,0 +1,52 @@
+"""A Parquet file as a grid whose first row is the column names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from stockcast_dagster.errors import InputError
+from stockcast_dagster.ingest.files import limits
+from stockcast_dagster.ingest.files.grid import HEAD_ROWS, Body, Grid
+
+
+def parquet_grid(path: Path) -> Grid:
+    # pyarrow tells a file's unpacked size without unpacking it, but is slow to import.
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with path.open("rb") as source:
+            file = pq.ParquetFile(source)
+            about = file.metadata
+            groups = [about.row_group(number) for number in range(about.num_row_groups)]
+            limits.check_shape(sum(group.num_rows for group in groups), about.num_columns)
+            limits.PARQUET_BYTES.check(sum(group.total_byte_size for group in groups))
+            # Repeated text stays packed, however long it is and however often it repeats.
+            flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
+            table = pq.ParquetFile(source, read_dictionary=flat).read(flat)
+        table.validate(full=True)
+        columns = [_plain(pl.Series(column)) for column in table.columns]
+        first = [column.head(HEAD_ROWS).cast(pl.String).fill_null("") for column in columns]
+    except (
+        pa.ArrowException, OSError, ValueError, LookupError, pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+    ):  # fmt: skip
+        raise InputError("it is a damaged or cut-off Parquet file. Export it again.") from None
+    rows = [table.column_names, *zip(*(column.to_list() for column in first), strict=True)]
+
+    def load(start: int, header: Sequence[str], wanted: Sequence[int]) -> Body:
+        return Body({at: columns[at][max(start - 1, 0) :] for at in wanted}, max(start, 1))
+
+    return Grid([[cell.strip() for cell in row] for row in rows], load)
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """A column of numbers, dates or text. Any other kind holds nothing that a bar needs."""
+    if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime):
+        return column
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return column.cast(pl.String)
+    return pl.Series(dtype=pl.String).extend_constant(None, len(column))

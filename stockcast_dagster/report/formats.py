@@ -29,6 +29,13 @@ def price(value: float | None) -> str:
     return fixed(value, min(4 - math.floor(math.log10(abs(value))), 12))
 
 
+def between(low: float | None, high: float | None, places: int | None = None) -> str:
+    """A range of prices, or of other numbers if `places` is given."""
+    if low is None or high is None:
+        return MISSING
+    return " to ".join(price(end) if places is None else fixed(end, places) for end in (low, high))
+
+
 def probability(value: float | None) -> str:
     return "< 0.001" if value is not None and value < 0.001 else fixed(value)
 
@@ -46,5 +53,5 @@ def shade(relative_rmse: float | None) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     function.__name__: function
-    for function in (fixed, percent, change, price, probability, counted, shade)
+    for function in (fixed, percent, change, price, between, probability, counted, shade)
 }

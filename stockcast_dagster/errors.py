@@ -1,5 +1,8 @@
 """The ways in which work ends short of a result."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
+
 
 class InputError(Exception):
     """The user's input or settings were refused. The message names the cause and the remedy."""
@@ -19,3 +22,12 @@ def describe(error: BaseException) -> str:
     if isinstance(error, InputError | StorageError | Skip):
         return text
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the likely one, or the choices."""
+    choices = list(known)
+    if close := get_close_matches(name, choices, n=1):
+        return f"Did you mean {close[0]}?"
+    more = f" and {len(choices) - 20} more" if len(choices) > 20 else ""
+    return f"Choose from: {', '.join(choices[:20])}{more}." if choices else "There are none."

@@ -5,16 +5,15 @@ from __future__ import annotations
 import datetime as dt
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal, TypeVar
 from zoneinfo import available_timezones
 
 import tomlkit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from stockcast_dagster.errors import InputError
+from stockcast_dagster.errors import InputError, suggest
 from stockcast_dagster.home import Home, replacing
 from stockcast_dagster.periods import DEFAULT_PERIODS, Period
 
@@ -34,15 +33,6 @@ def normalize_ticker(text: str) -> str:
     if not ticker or "|" in ticker or not ticker.isprintable():
         raise InputError(f"{text!r} cannot be a ticker: it must be printable text without '|'.")
     return ticker
-
-
-def suggest(name: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the likely one, or the choices."""
-    choices = list(known)
-    if close := get_close_matches(name, choices, n=1):
-        return f"Did you mean {close[0]}?"
-    more = f" and {len(choices) - 20} more" if len(choices) > 20 else ""
-    return f"Choose from: {', '.join(choices[:20])}{more}." if choices else "There are none."
 
 
 def _distinct(values: list[T]) -> list[T]:
@@ -104,6 +94,11 @@ class Settings(Section):
     )
     workers: int | None = Field(
         None, ge=1, le=256, strict=True, description="Local processes; without it, one per core."
+    )
+    cluster: str | None = Field(
+        None,
+        pattern=r"^\S+:\d+$",
+        description="A Dask scheduler, such as `tcp://127.0.0.1:8786`; without it, local cores.",
     )
     periods: dict[str, Period] = Field(
         DEFAULT_PERIODS, description="Add to the default periods, or remove one with `false`."

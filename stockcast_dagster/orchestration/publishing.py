@@ -1,22 +1,34 @@
-"""Brings the SQL models up to date and publishes."""
+"""Brings all that derives from the partitions up to date, and publishes."""
 
 import polars as pl
 
+from stockcast_dagster.orchestration.live import live_period, update_live
 from stockcast_dagster.settings import Settings
-from stockcast_dagster.warehouse.sql_models import SqlModel, build_views, load_sql_models
+from stockcast_dagster.warehouse.pooled import update_pooled_tests
+from stockcast_dagster.warehouse.sql_models import build_views, load_sql_models
 from stockcast_dagster.warehouse.store import Warehouse
 
+_SCORES_HASH = """
+SELECT md5(string_agg(metrics::VARCHAR, '' ORDER BY ticker, period, model, target, horizon)) AS scores
+FROM metrics
+"""
 
-def build_sql_models(
-    warehouse: Warehouse, settings: Settings, models: list[SqlModel]
-) -> dict[str, str]:
-    """Create the views. Returns the reason for each one that failed."""
-    warehouse.replace("run_settings", pl.DataFrame({"cost_bps": [float(settings.cost_bps)]}))
-    return build_views(warehouse, models)
+
+def build_whole_tables(warehouse: Warehouse, settings: Settings) -> dict[str, str]:
+    """Update the live forecasts, pooled tests and views. Returns why each broken view failed."""
+    update_live(warehouse, settings)
+    scores = warehouse.frame(_SCORES_HASH)
+    if not scores.equals(warehouse.frame("FROM internal.pooled")):
+        with warehouse.transaction():
+            update_pooled_tests(warehouse)
+            warehouse.replace("internal.pooled", scores)
+    used = {"cost_bps": float(settings.cost_bps), "live_period": live_period(settings)}
+    warehouse.replace("run_settings", pl.DataFrame([used]))
+    return build_views(warehouse, load_sql_models(warehouse.home))
 
 
 def publish(warehouse: Warehouse, settings: Settings) -> list[str]:
-    """Publish after a change outside a run. Returns notices for the user."""
-    broken = build_sql_models(warehouse, settings, load_sql_models(warehouse.home))
+    """Publish whatever is committed. Returns notices for the user."""
+    broken = build_whole_tables(warehouse, settings)
     notices = [f"The SQL model {name} failed: {reason}" for name, reason in broken.items()]
     return notices + warehouse.publish()

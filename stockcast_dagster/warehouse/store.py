@@ -78,24 +78,42 @@ class Warehouse:
 
 
 @contextmanager
-def open_warehouse(
-    home: Home, waiting: Callable[[str], object] = lambda message: None
-) -> Iterator[Warehouse]:
-    """Take the home's lock, telling `waiting` if that takes time, and open its database."""
-    home.create()
-    lock = FileLock(home.root / ".lock")
+def storage_errors(home: Home) -> Iterator[None]:
+    """Turn a failure of the disk or the database into a `StorageError`."""
     try:
-        try:
-            lock.acquire(timeout=1)
-        except Timeout:
-            waiting("Waiting for another run in this home to finish.")
-            lock.acquire()
-        with versions.connect(home) as connection:
-            yield Warehouse(home, connection)
+        yield
     except (duckdb.OperationalError, duckdb.FatalException, OSError) as error:
         raise StorageError(
             f"Cannot read or write {home.root}: {error}. The published results are as they were. "
             "Check the disk's free space and permissions, then try again."
         ) from error
-    finally:
-        lock.release()
+
+
+def _lock(home: Home) -> FileLock:
+    return FileLock(home.root / ".lock", thread_local=False)
+
+
+def is_idle(home: Home) -> bool:
+    """Whether no process is working in the home."""
+    try:
+        with _lock(home).acquire(blocking=False):
+            return True
+    except Timeout:
+        return False
+
+
+@contextmanager
+def open_warehouse(
+    home: Home, waiting: Callable[[str], object] = lambda message: None
+) -> Iterator[Warehouse]:
+    """Take the home's lock, telling `waiting` if that takes time, and open its database."""
+    home.create()
+    lock = _lock(home)
+    with storage_errors(home):
+        try:
+            held = lock.acquire(timeout=1)
+        except Timeout:
+            waiting("Waiting for another run in this home to finish.")
+            held = lock.acquire()
+        with held, versions.connect(home) as connection:
+            yield Warehouse(home, connection)

@@ -169,14 +169,25 @@ PARTITION_TABLES = (
         (TICKER, PERIOD, MODEL, TARGET, REASON),
     ),
     Table(
+        "internal.partitions",
+        "One row per stored partition: what its rows were built from.",
+        (
+            TICKER,
+            PERIOD,
+            text("inputs", "A hash of the ticker's prices and the settings, if it is complete."),
+            text("state", "A hash of its own bars and its fits, if nothing failed."),
+            text("risk_fingerprint", "The fingerprint of its volatility models, if they ran."),
+        ),
+    ),
+    Table(
         "internal.cells",
-        "What each partition's stored rows were built from.",
+        "How each cell of a stored partition ended.",
         (*CELL, FINGERPRINT, text("outcome", "done, skipped or failed."), REASON),
     ),
     Table(
         "internal.latest_forecasts",
         "Each open-ended partition's forecasts from its last bar.",
-        (*CELL, ORIGIN_DATE, ORIGIN_CLOSE, *FORECAST, FINGERPRINT),
+        (*CELL, ORIGIN_DATE, ORIGIN_CLOSE, *FORECAST),
     ),
     Table(
         "internal.latest_risk",
@@ -194,8 +205,16 @@ TABLES = (
         (PERIOD, MODEL, TARGET, HORIZON, DAYS, *SIGNIFICANCE),
     ),
     Table(
+        "internal.pooled",
+        "One row: what pooled_tests was built from.",
+        (text("scores", "A hash of the rows of metrics."),),
+    ),
+    Table(
         "run_settings",
-        "One row: the settings that the SQL models use.",
-        (number("cost_bps", "The cost per unit traded, in basis points."),),
+        "One row: the settings that the results were published with.",
+        (
+            number("cost_bps", "The cost per unit traded, in basis points."),
+            text("live_period", "The longest open-ended period, which makes the live forecasts."),
+        ),
     ),
 )

@@ -1,0 +1,83 @@
+"""The home's Dagster instance: its configuration, and the upkeep of its run history."""
+
+import time
+
+import dagster as dg
+import sqlalchemy as sa
+from dagster._core.storage.event_log import SqlEventLogStorage
+from filelock import FileLock
+
+from stockcast_dagster.home import Home, replacing
+from stockcast_dagster.warehouse.store import is_idle
+
+KEPT_RUNS = 30
+# A live run takes the home's lock within this time of its last change of status.
+SILENT_SECONDS = 120
+
+CONFIGURATION = """\
+telemetry:
+  enabled: false
+# A run uses every core and holds the home's lock, so a second one would only wait.
+concurrency:
+  runs:
+    max_concurrent_runs: 1
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+retention:
+  schedule:
+    purge_after_days: 30
+  sensor:
+    purge_after_days:
+      skipped: 1
+      failure: 7
+      success: 30
+"""
+
+_HOLDERS_OF_LATEST_EVENTS = sa.text(
+    """SELECT run_id FROM event_logs WHERE id IN (
+        SELECT max(id) FROM event_logs WHERE dagster_event_type = 'ASSET_MATERIALIZATION'
+        GROUP BY asset_key, "partition"
+    )
+    UNION
+    SELECT run_id FROM asset_check_executions WHERE id IN (
+        SELECT max(id) FROM asset_check_executions WHERE execution_status <> 'PLANNED'
+        GROUP BY asset_key, check_name, "partition"
+    )"""
+)
+
+
+def open_instance(home: Home) -> dg.DagsterInstance:
+    home.create()
+    # Two first runs at once would both create its tables.
+    with FileLock(home.dagster / ".lock"):
+        if not (path := home.dagster / "dagster.yaml").exists():
+            with replacing(path) as scratch:
+                scratch.write_text(CONFIGURATION)
+        instance = dg.DagsterInstance.from_config(str(home.dagster))
+        _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage
+    return instance
+
+
+def fail_dead_runs(instance: dg.DagsterInstance, home: Home) -> None:
+    """End the runs whose process was killed. Left open, one would block the queue for good."""
+    statuses = dg.DagsterRunStatus
+    unfinished = [statuses.NOT_STARTED, statuses.STARTING, statuses.STARTED, statuses.CANCELING]
+    for record in instance.get_run_records(dg.RunsFilter(statuses=unfinished)):
+        run = record.dagster_run
+        last = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
+        heard = last[0].timestamp if last else record.update_timestamp.timestamp()
+        if time.time() - heard > SILENT_SECONDS and is_idle(home):
+            instance.report_run_failed(run, "Its process ended before the run did.")
+
+
+def prune_runs(instance: dg.DagsterInstance) -> None:
+    """Delete old runs, except those with an asset's or a partition's latest event or check."""
+    storage = instance.event_log_storage
+    if instance.get_runs_count() <= KEPT_RUNS or not isinstance(storage, SqlEventLogStorage):
+        return
+    with storage.index_connection() as connection:
+        holders = set(connection.scalars(_HOLDERS_OF_LATEST_EVENTS))
+    for run in instance.get_runs()[KEPT_RUNS:]:
+        if run.is_finished and run.run_id not in holders:
+            instance.delete_run(run.run_id)

@@ -1,0 +1,159 @@
+"""Brings ticker x period partitions up to date, several at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import chain, groupby, islice
+
+from stockcast_dagster.evaluation.partition import Result, evaluate_partition
+from stockcast_dagster.evaluation.study import Cell, Partition, Study, digest
+from stockcast_dagster.evaluation.tasks import Outcome
+from stockcast_dagster.orchestration.progress import Progress
+from stockcast_dagster.orchestration.workers import start_workers
+from stockcast_dagster.warehouse import partitions
+from stockcast_dagster.warehouse.fitted import FittedFiles
+from stockcast_dagster.warehouse.partitions import Key, Stored
+from stockcast_dagster.warehouse.store import Warehouse
+
+
+@dataclass(frozen=True)
+class Request:
+    keys: Sequence[Key]
+    models: Collection[str] | None = None
+    """The models to train if they are stale; without it, all. Other fresh ones are kept."""
+    rescore: bool = False
+    """Whether to score a partition again although it is fresh."""
+    force: bool = False
+    """Whether to train again although the fits are fresh."""
+
+
+@dataclass(frozen=True)
+class Update:
+    """A partition whose new rows are committed."""
+
+    key: Key
+    result: Result
+    changed_models: set[str]
+    """Those that were trained, or whose skip or failure is new."""
+
+
+@dataclass(frozen=True)
+class _Job:
+    key: Key
+    partition: Partition
+    cells: list[Cell]
+    retrain: set[str]
+    previous: Stored | None
+    inputs: str | None
+
+
+def update_partitions(
+    warehouse: Warehouse, study: Study, request: Request, progress: Progress
+) -> Generator[Update, None, None]:
+    """Do what is stale, and yield each partition as it is stored. Closing it stops the workers."""
+    fits = FittedFiles(warehouse.home)
+    stored = partitions.read_stored(warehouse)
+    retired = [key for key in stored if key.period not in study.settings.periods]
+    if retired:
+        partitions.delete_partitions(warehouse, retired)
+    progress.begin(len(request.keys))
+    jobs = _stale(warehouse, study, request, stored, fits.fingerprints(), progress)
+    if first := next(jobs, None):
+        for job, result in _evaluate(warehouse, study, chain([first], jobs), fits):
+            update = _store(warehouse, job, result)
+            progress.advance(job.key, result)
+            yield update
+    if first or retired:
+        stored = partitions.read_stored(warehouse)
+    fits.keep_only({file for each in stored.values() for file in each.files()})
+
+
+def _stale(
+    warehouse: Warehouse,
+    study: Study,
+    request: Request,
+    stored: dict[Key, Stored],
+    files: set[str],
+    progress: Progress,
+) -> Iterator[_Job]:
+    """Plan lazily, so that only the partitions in flight have their bars in memory."""
+    versions = dict(warehouse.rows("SELECT ticker, version FROM internal.price_versions"))
+    periods = study.settings.periods
+    identities = {name: study.identity(period) for name, period in periods.items()}
+    wanted = study.cells_for(request.models)
+    still_fresh: dict[Key, str] = {}
+    for ticker, keys in groupby(sorted(request.keys), lambda key: key.ticker):
+        prices = None
+        for key in keys:
+            previous = stored.get(key)
+            inputs = digest(versions.get(ticker), identities[key.period])
+            may_skip = not (request.rescore or request.force)
+            intact = previous if may_skip and previous and previous.files() <= files else None
+            if intact and intact.inputs == inputs:
+                progress.advance(key, None)
+                continue
+            if prices is None:
+                prices = partitions.read_prices(warehouse, ticker)
+            partition = study.partition(prices, periods[key.period])
+            kept = {
+                cell.model
+                for cell, before in (previous.cells if previous else {}).items()
+                if before.outcome != "failed"
+                and before.fingerprint == partition.fingerprints.get(cell)
+            }
+            cells = study.cells_for({cell.model for cell in wanted} | kept)
+            whole = inputs if len(cells) == len(study.cells) else None
+            if intact and intact.state == partition.state(cells):
+                still_fresh |= {key: whole} if whole else {}
+                progress.advance(key, None)
+                continue
+            retrain = {partition.risk_fingerprint, *(partition.fingerprints[c] for c in wanted)}
+            yield _Job(key, partition, cells, retrain if request.force else set(), previous, whole)
+    partitions.mark_fresh(warehouse, still_fresh)
+
+
+def _evaluate(
+    warehouse: Warehouse, study: Study, jobs: Iterator[_Job], fits: FittedFiles
+) -> Iterator[tuple[_Job, Result]]:
+    """Threads only wait for the workers. The database is used by the calling thread alone."""
+    with ExitStack() as stack:
+        # Entered first and so left last: its threads end only once the workers have stopped.
+        threads = stack.enter_context(ThreadPoolExecutor(64))
+        executor, slots = stack.enter_context(start_workers(warehouse.home, study.settings))
+        running: dict[Future[Result], _Job] = {}
+        finished: list[tuple[_Job, Result]] = []
+        while True:
+            for job in islice(jobs, min(slots + 2, 64) - len(running)):
+                arguments = (study, job.partition, job.cells, executor, fits, job.retrain)
+                running[threads.submit(evaluate_partition, *arguments)] = job
+            yield from finished
+            if not running:
+                return
+            done, _ = wait(running, return_when=FIRST_COMPLETED)
+            finished = [(running.pop(future), future.result()) for future in done]
+
+
+def _store(warehouse: Warehouse, job: _Job, result: Result) -> Update:
+    before = job.previous.cells if job.previous else {}
+    fingerprints = job.partition.fingerprints
+    changed = {
+        cell.model
+        for cell, outcome in result.outcomes.items()
+        if outcome.new_fit is not None
+        or cell not in before
+        or before[cell][:2] != (fingerprints[cell], outcome.status)
+    }
+    # A failure of a model that this run did not select stays on record until it is tried again.
+    untried = {
+        cell: Outcome("failed", old.reason)
+        for cell, old in before.items()
+        if cell not in result.outcomes and old[:2] == (fingerprints.get(cell), "failed")
+    }
+    recorded = Result(**vars(result) | {"outcomes": result.outcomes | untried})
+    failed = result.reasons("failed")
+    marks = (None, None) if failed else (job.inputs, job.partition.state(job.cells))
+    partitions.write_partition(warehouse, job.key, recorded, job.previous, *marks)
+    return Update(job.key, result, changed)

@@ -49,6 +49,7 @@ Penalty = Annotated[
 class _Network(Learner):
     library: ClassVar[str] = "keras"
     kind: ClassVar[Kind]
+    gain: ClassVar[float] = 1.0
 
     epochs: Epochs
     patience: Patience
@@ -70,19 +71,26 @@ class _Network(Learner):
             patience=self.patience,
             penalty=self.penalty,
         )
-        return NetworkEstimator(self.kind, schedule, start_at_zero=True, horizon=horizon)
+        return NetworkEstimator(
+            self.kind, schedule, start_at_zero=True, gain=self.gain, horizon=horizon
+        )
 
 
 class ArDnn(_Network):
     """A network of three layers of ten logistic units on the target's last returns."""
 
     kind: ClassVar[Kind] = "dnn"
+    # A logistic unit passes on a quarter of a change at most. With narrower first weights, the
+    # penalty empties the layers before any signal gets through all three.
+    gain: ClassVar[float] = 4.0
 
     lags: Lengths = Field([1, 2, 3, 4], description="The number of lags, or a list to choose from.")
     epochs: Epochs = 200
-    patience: Patience = 20
-    penalty: Penalty = 0.0
-    learning_rate: float = Field(0.1, ge=1e-6, le=1, strict=True, description="Rprop's first step.")
+    patience: Patience = 25
+    penalty: Penalty = 0.3
+    learning_rate: float = Field(
+        0.003, ge=1e-6, le=1, strict=True, description="Rprop's first step."
+    )
 
     def candidates(self) -> Sequence[Inputs]:
         return [Lags(lags) for lags in self.lags]
@@ -95,7 +103,7 @@ class _Recurrent(_Network):
     steps: Lengths = Field([2], description="The days in a sequence, or a list to choose from.")
     epochs: Epochs = 100
     patience: Patience = 4
-    penalty: Penalty = 0.1
+    penalty: Penalty = 1.0
     learning_rate: float = Field(0.001, ge=1e-6, le=1, strict=True, description="Adam's rate.")
 
     def candidates(self) -> Sequence[Inputs]:

@@ -13,7 +13,7 @@ from stockcast_dagster.models.neural.design import Kind, Weights
 class Rprop(keras.optimizers.Optimizer):
     """Resilient propagation, in Igel and Hüsken's form iRprop-. It needs full batches.
 
-    Keras has none, and optax 0.2 applies each step one epoch late.
+    Keras has none, and the one in optax 0.2 applies each step an epoch late.
     """
 
     def build(self, variables: list[Any]) -> None:
@@ -34,21 +34,36 @@ class Rprop(keras.optimizers.Optimizer):
         self.assign_sub(variable, step * sign)
 
 
+class NarrowDense(keras.layers.Dense):
+    """`Dense`, computed with the rows along the last axis.
+
+    Ten units fill little of a vector register and the rows fill all of it, which halves the time.
+    """
+
+    def call(self, inputs: Any) -> Any:
+        ops = keras.ops
+        sums = ops.matmul(ops.transpose(self.kernel), ops.transpose(inputs))
+        return ops.transpose(self.activation(sums + ops.expand_dims(self.bias, 1)))
+
+
 def build_optimizer(kind: Kind, learning_rate: float = 0.001) -> Any:
     return (Rprop if kind == "dnn" else keras.optimizers.Adam)(learning_rate=learning_rate)
 
 
 def build_model(kind: Kind, shape: tuple[int, ...]) -> Any:
     """A model for rows of this shape, with blank weights: see `draw_weights`."""
-    blank = {"kernel_initializer": "zeros", "dtype": "float32"}
+    blank = {"kernel_initializer": "zeros"}
     if kind == "dnn":
-        hidden = [keras.layers.Dense(10, "sigmoid", **blank) for _ in range(3)]
+        layers = [*(NarrowDense(10, "sigmoid", **blank) for _ in range(3)), NarrowDense(1, **blank)]
     else:
         recurrent = keras.layers.LSTM if kind == "lstm" else keras.layers.GRU
         options = {"recurrent_initializer": "zeros", "unroll": shape[0] <= 4, "use_cudnn": False}
-        hidden = [recurrent(50, "relu", **options, **blank), keras.layers.Dense(25, **blank)]
-    rows = keras.Input(shape, dtype="float32")
-    return keras.Sequential([rows, *hidden, keras.layers.Dense(1, **blank)])
+        layers = [
+            recurrent(50, "relu", **options, **blank),
+            keras.layers.Dense(25, **blank),
+            keras.layers.Dense(1, **blank),
+        ]
+    return keras.Sequential([keras.Input(shape), *layers])
 
 
 def draw_weights(model: Any, rng: np.random.Generator) -> Weights:

@@ -29,3 +29,7 @@ class Schedule:
     penalty: float = 0.0
     """What each squared kernel weight adds to the sum of squared errors."""
     shuffle: bool = True
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.epochs <= MAX_EPOCHS:
+            raise ValueError(f"epochs must be from 1 to {MAX_EPOCHS}, not {self.epochs}")

@@ -72,6 +72,8 @@ class NetworkEstimator(Estimator):
     schedule: Schedule
     start_at_zero: bool = False
     """Blank the output layer first, so that the weights to beat forecast a label of zero."""
+    gain: float = 1.0
+    """Widens the first weights of every layer but the input one."""
     horizon: int = 1
     """Labels of rows closer than this overlap, and hold that much less evidence."""
 
@@ -80,6 +82,8 @@ class NetworkEstimator(Estimator):
         network, x = _prepare(self.kind, x)
         rng = np.random.default_rng(seed)
         start = network.draw(rng)
+        for kernel in start[1:]:
+            kernel *= self.gain if kernel.ndim > 1 else 1
         if self.start_at_zero:
             start[-2][:] = 0
         schedule = replace(self.schedule, penalty=self.schedule.penalty * self.horizon)

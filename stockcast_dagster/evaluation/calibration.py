@@ -61,6 +61,6 @@ def adapt(quantiles: Sequence[float], scores: Floats, miss_rate: float, horizon:
 
 
 def correction(variance: Floats, moves: Floats) -> Floats:
-    """A factor for `variance`: above 1 when the last month's moves outran it, and below when not."""
+    """A factor for `variance`: above 1 if the last month's moves outran it, and below if not."""
     ratios = moves**2 / previous(np.where(variance > 0, variance, np.nan))
     return smooth(np.minimum(ratios, 9), 0.95, 1.0) ** 0.4

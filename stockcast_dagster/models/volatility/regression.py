@@ -1,4 +1,4 @@
-"""Regression of a positive outcome on one log-linear part or the sum of two, by minimising QLIKE."""
+"""QLIKE regression of a positive outcome on one log-linear part, or on the sum of two."""
 
 from __future__ import annotations
 

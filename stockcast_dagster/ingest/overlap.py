@@ -101,8 +101,8 @@ def _refuse_unless_corrections(
     if not fits:
         how = f"{span} times" if days > 1 else f"{ratios[0]:.4g} times"
         raise InputError(
-            f"disagrees with {(~explained).sum()} of the {days} stored closes that it overlaps, and "
-            f"by no constant factor: it is {how} as high. It is probably another instrument."
+            f"disagrees with {(~explained).sum()} of the {days} stored closes that it overlaps, "
+            f"and by no constant factor: it is {how} as high. It is probably another instrument."
         )
 
 

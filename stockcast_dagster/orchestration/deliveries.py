@@ -54,11 +54,13 @@ class Delivery:
 
 
 @dataclass
-class Stored:
-    """The tickers whose `prices` changed, and what a user should hear of it."""
+class Loaded:
+    """The tickers whose `prices` changed, what to tell the user, and what failed and why."""
 
     changed: set[str] = field(default_factory=set)
     messages: list[str] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)
+    sample: bool = False
 
 
 def listing(names: Sequence[str], most: int = 8) -> str:
@@ -70,16 +72,17 @@ def store(
     warehouse: Warehouse,
     settings: Settings,
     deliveries: Sequence[Delivery],
+    loaded: Loaded,
     *,
     replace: bool = False,
-) -> Stored:
+) -> None:
     """Merge deliveries in order, each whole or not at all, and clean them, in one transaction.
 
     With `replace`, a ticker's first delivery takes the place of its stored history.
     """
     pending = [delivery for delivery in deliveries if not delivery.refusal and len(delivery.bars)]
     if not pending:
-        return Stored()
+        return
     versions = prices.read_versions(warehouse)
     sample = {ticker for ticker, version in versions.items() if version.sample}
     named = {ticker for delivery in pending for ticker in delivery.bars["ticker"].rle().struct[1]}
@@ -104,13 +107,14 @@ def store(
                     total.superseded += merged.superseded
                     total.issues += merged.issues
     if not changes:
-        return Stored()
+        return
     with warehouse.transaction():
         prices.drop_tickers(warehouse, sample, with_ledger=True)
         prices.write_raw(warehouse, changes, sources)
         raw = {ticker: merged.bars for ticker, merged in changes.items()}
-        changed = _clean(warehouse, settings, raw, sample=SAMPLE_SOURCE in sources.values())
-    return Stored(changed, [SAMPLE_REMOVED] if sample else [])
+        loaded.changed |= _clean(warehouse, settings, raw, sample=SAMPLE_SOURCE in sources.values())
+    if sample:
+        loaded.messages.append(SAMPLE_REMOVED)
 
 
 def _merge(

@@ -1,20 +1,23 @@
 """Brings `prices` up to date with the inbox, the vendors and the settings."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
 
 import polars as pl
 
 from stockcast_dagster.home import Home
 from stockcast_dagster.ingest.calendars import Calendar, check_calendars, named_calendar
 from stockcast_dagster.ingest.sample import SAMPLE_SOURCE, SAMPLE_TICKERS, sample_prices
+from stockcast_dagster.ingest.vendors.registry import check_vendor
 from stockcast_dagster.orchestration.deliveries import (
     SAMPLE_REMOVED,
     Delivery,
+    Loaded,
     follow_settings,
     store,
 )
+from stockcast_dagster.orchestration.fetching import fetch_symbols, record_answers
 from stockcast_dagster.orchestration.freshness import Check, price_checks, update_status
+from stockcast_dagster.orchestration.importing import import_inbox
 from stockcast_dagster.settings import Settings
 from stockcast_dagster.warehouse import prices
 from stockcast_dagster.warehouse.store import Warehouse
@@ -30,16 +33,6 @@ __all__ = [
 ]
 
 
-@dataclass
-class Loaded:
-    """The tickers whose `prices` changed, what to tell the user, and what failed and why."""
-
-    changed: set[str] = field(default_factory=set)
-    messages: list[str] = field(default_factory=list)
-    failures: dict[str, str] = field(default_factory=dict)
-    sample: bool = False
-
-
 def load_prices(
     warehouse: Warehouse,
     settings: Settings,
@@ -50,27 +43,45 @@ def load_prices(
     """Load what is new, and write nothing if nothing is. `tickers` limits only the fetching."""
     check_ticker_settings(settings, warehouse.home)
     loaded = Loaded()
-    _settle_sample(warehouse, settings, loaded)
+    drop_sample_if_unwanted(warehouse, settings, loaded)
+    import_inbox(warehouse, settings, loaded)
+    _use_sample_if_empty(warehouse, settings, loaded)
     loaded.changed |= follow_settings(warehouse, settings)
-    update_status(warehouse, settings)
+    followed = [t for t, own in settings.ticker.items() if own.vendor]
+    asked = [t for t in followed if fetch and (tickers is None or t in tickers)]
+    answers = fetch_symbols(warehouse, settings, asked)
+    with warehouse.transaction():
+        store(warehouse, settings, [answer.delivery for answer in answers.values()], loaded)
+        record_answers(warehouse, settings, answers)
+        update_status(warehouse, settings)
+    for symbol, answer in answers.items():
+        if answer.delivery.refusal:
+            loaded.failures[symbol] = answer.delivery.refusal
+        elif answer.delivery.new or answer.delivery.changed:
+            loaded.messages.append(answer.delivery.receipt())
+    if not followed and not stored_tickers(warehouse):
+        loaded.messages.append(
+            "This home has no prices. `stockcast import` and `stockcast add` bring them in."
+        )
     return loaded
 
 
-def _settle_sample(warehouse: Warehouse, settings: Settings, loaded: Loaded) -> None:
-    """Load the sample into an empty home, and remove it once the settings name a real ticker."""
-    versions = prices.read_versions(warehouse)
-    sample = [ticker for ticker, version in versions.items() if version.sample]
+def drop_sample_if_unwanted(warehouse: Warehouse, settings: Settings, loaded: Loaded) -> None:
+    """Remove the sample once the settings follow a symbol or name a ticker that it lacks."""
+    sample = [t for t, version in prices.read_versions(warehouse).items() if version.sample]
     if sample and any(own.vendor or t not in SAMPLE_TICKERS for t, own in settings.ticker.items()):
         with warehouse.transaction():
             prices.drop_tickers(warehouse, sample, with_ledger=True)
         loaded.messages.append(SAMPLE_REMOVED)
-        return
-    if not versions and not settings.ticker:
+
+
+def _use_sample_if_empty(warehouse: Warehouse, settings: Settings, loaded: Loaded) -> None:
+    if not prices.read_versions(warehouse) and not settings.ticker:
         # A removed ticker's issued forecasts stay, and must never be taken for the sample's.
         issued = [t for (t,) in warehouse.rows("SELECT DISTINCT ticker FROM issued_forecasts")]
         bars = sample_prices().filter(~pl.col("ticker").is_in(issued))
-        sample = sorted(store(warehouse, settings, [Delivery("", SAMPLE_SOURCE, bars)]).changed)
-        loaded.changed.update(sample)
+        store(warehouse, settings, [Delivery("", SAMPLE_SOURCE, bars)], loaded)
+    sample = [t for t, version in prices.read_versions(warehouse).items() if version.sample]
     if sample:
         loaded.sample = True
         loaded.messages.append(
@@ -95,5 +106,8 @@ def ticker_calendars(warehouse: Warehouse, settings: Settings) -> dict[str, Cale
 
 def check_ticker_settings(settings: Settings, home: Home | None = None) -> None:
     """Refuse an unknown vendor or calendar. With `home`, calendars it has used are not built."""
+    for ticker, own in settings.ticker.items():
+        if own.vendor is not None:
+            check_vendor(ticker, own.vendor)
     named = [(ticker, own.calendar) for ticker, own in settings.ticker.items() if own.calendar]
     check_calendars(named, home.cache if home else None)

@@ -104,7 +104,6 @@ TABLES = (
         "One row per file lately moved out of inbox/, to notice if its writer was not done.",
         (
             text("path", "Where it went, relative to inbox/."),
-            text("name", "The name it had."),
             Column("size", "BIGINT", "Its bytes when it was read."),
             moment("moved_at", "When it was moved"),
         ),

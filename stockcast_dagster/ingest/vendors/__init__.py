@@ -1,0 +1,1 @@
+"""Sources of daily bars over the network. A vendor is one module and one line in the registry."""

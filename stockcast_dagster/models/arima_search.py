@@ -5,24 +5,28 @@ Importing this module loads SciPy.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from math import factorial, log, pi
+from math import cos, factorial, log, pi
 from typing import Any
 
 import numpy as np
 
 from stockcast_dagster.errors import Skip
 from stockcast_dagster.models.arima_fit import ArimaFit, Order
-from stockcast_dagster.models.arma_likelihood import MARGIN, Likelihood, Point
+from stockcast_dagster.models.arma_likelihood import Likelihood, Point, polynomials
 from stockcast_dagster.models.bars import Floats
 from stockcast_dagster.models.stationarity import differences_needed, varies
 
 CRITERIA = ("aic", "bic", "hqic")
 MIN_VALUES = 20
-VALUES_PER_TERM = 10
-LEADERS = 3
-# An undifferenced price reverts over months, if at all, so its AR root lies close to one.
-LEVEL_MARGIN = 1.0001
+# The grid gains one AR or MA term for every ten values past the first thirty.
+SPARE_VALUES, VALUES_PER_TERM = 30, 10
+LEADERS = 4
+# The orders (k, k) that get a second start, and the degree of the factor that it adds.
+RESTARTS = {1: 1, 2: 2, 3: 2, 4: 2}
+FACTOR_RADII = np.array([[0.7], [0.9], [0.97]])
+FACTOR_ANGLES = 128
 
 Terms = tuple[int, int]
 
@@ -44,7 +48,7 @@ def search(
     """
     _check_length(series, MIN_VALUES)
     d = differences_needed(series) if d is None else d
-    most = (len(series) - d) // VALUES_PER_TERM
+    most = max(len(series) - SPARE_VALUES, 0) // VALUES_PER_TERM
     problem = _Problem(series, d, min(max(max_p, max_q), most))
     points = problem.grid(max_p, max_q, most)
     scores = {terms: problem.scores(point) for terms, point in points.items()}
@@ -101,24 +105,24 @@ class _Problem:
         self.d, self.n = d, len(changes)
         self.mean, self.scale = float(changes.mean()), float(changes.std())
         standard = (changes - self.mean) / self.scale
-        self.likelihood = Likelihood(standard, max(lags, 1), MARGIN if d else LEVEL_MARGIN)
+        self.likelihood = Likelihood(standard, max(lags, 1), levels=d == 0)
 
     def grid(self, max_p: int, max_q: int, most_terms: int) -> dict[Terms, Point]:
-        """Conditional fits, each started from the better of the two orders just below it."""
+        """A conditional fit of each order, started from those below it."""
         at = self.likelihood.conditional
         points = {(0, 0): at(np.empty(0), 0)}
         for p in range(min(max_p, most_terms) + 1):
-            for q in range(p == 0, min(max_q, most_terms - p) + 1):
-                if q == 0 or (p and points[p - 1, q].deviance < points[p, q - 1].deviance):
-                    start = np.insert(points[p - 1, q].coefficients, p - 1, 0.0)
-                else:
-                    start = np.append(points[p, q - 1].coefficients, 0.0)
-                points[p, q] = self.likelihood.descend(at, at(start, p), p, 10, 0.05)
+            for q in range(0 if p else 1, min(max_q, most_terms - p) + 1):
+                fits = [
+                    self.likelihood.descend(at, start, p, steps=10, tolerance=0.05)
+                    for start in _starts(points, p, q)
+                ]
+                points[p, q] = min(fits, key=lambda point: point.deviance)
         return points
 
     def polish(self, coefficients: Floats, p: int) -> Point:
         at = self.likelihood.exact
-        return self.likelihood.descend(at, at(coefficients, p), p, 30, 0.005)
+        return self.likelihood.descend(at, coefficients, p, steps=30, tolerance=0.005)
 
     def scores(self, point: Point) -> dict[str, float]:
         """The criteria as statsmodels defines them: the drift and the variance count too."""
@@ -134,3 +138,33 @@ class _Problem:
         trend = (self.mean + self.scale * point.mean) / factorial(self.d)
         params = (trend, *point.coefficients.tolist(), point.variance * self.scale**2)
         return ArimaFit((p, self.d, len(point.coefficients) - p), params)
+
+
+def _starts(points: dict[Terms, Point], p: int, q: int) -> Iterator[Floats]:
+    """Coefficients for (p, q) that describe the same process as the fit of a lower order."""
+    if q == 0 or (p and points[p - 1, q].deviance < points[p, q - 1].deviance):
+        yield np.insert(points[p - 1, q].coefficients, p - 1, 0.0)
+    else:
+        yield np.append(points[p, q - 1].coefficients, 0.0)
+    if p == q and p in RESTARTS:
+        degree = RESTARTS[p]
+        lower = points[p - degree, q - degree]
+        factor = _common_factor(lower.errors, degree)
+        ar, ma = (np.convolve(side, factor) for side in polynomials(lower.coefficients, p - degree))
+        yield np.concatenate((-ar[1 : p + 1], ma[1 : q + 1]))
+
+
+def _common_factor(errors: Floats, degree: int) -> Floats:
+    """The real root or complex pair that would gain most if the AR and MA sides both had it.
+
+    The likelihood has a local peak for each bump or dip in the errors' spectrum, where two roots
+    nearly cancel. A descent from a nested order finds the nearest; this aims at the highest.
+    """
+    lags = min(FACTOR_ANGLES, len(errors) - 1)
+    covariances = np.correlate(np.append(errors[1:], np.zeros(lags)), errors, "valid")
+    spectrum = np.fft.rfft(FACTOR_RADII ** np.arange(lags) * covariances, 2 * FACTOR_ANGLES)
+    angles = np.array([0, FACTOR_ANGLES]) if degree == 1 else np.arange(1, FACTOR_ANGLES)
+    gains = np.abs(spectrum[:, angles]) ** 2 * (1 - FACTOR_RADII**2)
+    row, column = divmod(int(gains.argmax()), len(angles))
+    radius, cosine = FACTOR_RADII[row, 0], cos(pi * angles[column] / FACTOR_ANGLES)
+    return np.array([1, -radius * cosine] if degree == 1 else [1, -2 * radius * cosine, radius**2])

@@ -20,6 +20,8 @@ from stockcast_dagster.models.bars import Floats
 
 # The least modulus of a root. Nearer the unit circle, a fit follows single cycles in the noise.
 MARGIN = 1.01
+# An undifferenced price reverts over months, if at all, so its AR root lies close to one.
+LEVEL_MARGIN = 1.0001
 _ONE = np.ones(1)
 
 
@@ -30,16 +32,18 @@ class Point(NamedTuple):
     coefficients: Floats
     slopes: Callable[[], tuple[Floats, Floats]]
     """Half the deviance's downhill gradient, and half its Gauss-Newton Hessian."""
+    errors: Floats
     variance: float
     mean: float = 0.0
 
 
 class Likelihood:
-    """The likelihoods of one series, for up to `lags` terms on each side."""
+    """The likelihoods of one series of changes or of `levels`, for up to `lags` terms a side."""
 
-    def __init__(self, series: Floats, lags: int, ar_margin: float = MARGIN) -> None:
+    def __init__(self, series: Floats, lags: int, levels: bool) -> None:
         self.series = series
-        self.ar_margin = ar_margin
+        self.levels = levels
+        self._ar_margin = LEVEL_MARGIN if levels else MARGIN
         self._pulse = np.r_[1.0, np.zeros(len(series) - 1)]
         padded = np.zeros((2, 2 * lags + len(series)))
         self._pair = padded[:, 2 * lags :]
@@ -47,18 +51,29 @@ class Likelihood:
         self._lagged = sliding_window_view(padded, len(series), axis=1)[:, ::-1]
 
     def conditional(self, coefficients: Floats, p: int) -> Point:
-        """The sum of squares, given that all values and shocks before the series were zero."""
-        n = len(self.series)
-        ar, ma = _polynomials(coefficients, p)
-        filtered = lfilter(_ONE, ma, self.series)
+        """The sum of squares, given that nothing moved before the series began.
+
+        Earlier changes were then zero, and earlier levels were equal to the first.
+        """
+        n, first = len(self.series), float(self.series[0])
+        ar, ma = polynomials(coefficients, p)
+        filtered = lfilter(_ONE, ma, self.series - first if self.levels else self.series)
         errors = np.convolve(filtered, ar)[:n]
-        variance = float(errors @ errors) / n
+        if self.levels:
+            earlier = lfilter(_ONE, ma, np.full(n, first))
+            errors += ar.sum() * earlier
+        # AR terms make the first level no surprise, so it is scored by the series' own spread.
+        given = self.levels and p > 0
+        variance = float(errors @ errors) / (n - given)
+        deviance = (n - given) * log(variance) + given * (first**2 - 1)
 
         def slopes() -> tuple[Floats, Floats]:
             jacobian = self._jacobian(filtered, lfilter(_ONE, ma, errors), p, len(coefficients) - p)
+            if self.levels:
+                jacobian[:p] += earlier
             return jacobian @ errors / variance, jacobian @ jacobian.T / variance
 
-        return Point(n * log(variance), coefficients, slopes, variance)
+        return Point(deviance, coefficients, slopes, errors, variance)
 
     def exact(self, coefficients: Floats, p: int) -> Point:
         """The Kalman filter's likelihood at the best mean, without its loop over the series.
@@ -68,7 +83,7 @@ class Likelihood:
         """
         n, q = len(self.series), len(coefficients) - p
         size = max(p, q, 1)
-        ar, ma = _polynomials(coefficients, p)
+        ar, ma = polynomials(coefficients, p)
         transition = np.eye(size, k=1)
         transition[:p, 0] = coefficients[:p]
         gain = transition[:, 0].copy()
@@ -110,16 +125,23 @@ class Likelihood:
             absorbed = jacobian @ response.T
             return downhill, (jacobian @ jacobian.T - absorbed @ posterior @ absorbed.T) / variance
 
-        return Point(n * log(variance) + log_determinant, coefficients, slopes, variance, mean)
+        return Point(
+            n * log(variance) + log_determinant, coefficients, slopes, errors, variance, mean
+        )
 
     def descend(
-        self, at: Callable[[Floats, int], Point], start: Point, p: int, steps: int, tolerance: float
+        self,
+        at: Callable[[Floats, int], Point],
+        start: Floats,
+        p: int,
+        steps: int,
+        tolerance: float,
     ) -> Point:
         """Levenberg-Marquardt, until a step gains less than `tolerance` in deviance."""
-        best, damping = start, 1e-3
-        if not len(start.coefficients):
+        best, damping = at(start, p), 1e-3
+        if not len(start):
             return best
-        ridge = len(self.series) * np.eye(len(start.coefficients))
+        ridge = len(self.series) * np.eye(len(start))
         for _ in range(steps):
             downhill, hessian = best.slopes()
             for _ in range(12):
@@ -144,7 +166,7 @@ class Likelihood:
     def allows(self, coefficients: Floats, p: int) -> bool:
         """Whether the process is stationary and invertible, with the margin to spare."""
         values = coefficients.tolist()
-        return _roots_clear(values[p:], 1, MARGIN) and _roots_clear(values[:p], -1, self.ar_margin)
+        return _roots_clear(values[p:], 1, MARGIN) and _roots_clear(values[:p], -1, self._ar_margin)
 
     def _jacobian(self, series: Floats, errors: Floats, p: int, q: int) -> Floats:
         """Minus the errors' derivatives: lagged copies of two series passed through 1 / MA."""
@@ -153,8 +175,9 @@ class Likelihood:
         return np.concatenate((self._lagged[0, 1 : p + 1], self._lagged[1, 1 : q + 1]))
 
 
-def _polynomials(coefficients: Floats, p: int) -> tuple[Floats, Floats]:
-    # The trailing zero keeps `lfilter` off its slow path for a filter with no feedback.
+def polynomials(coefficients: Floats, p: int) -> tuple[Floats, Floats]:
+    """The AR and MA lag polynomials, from the constant term up."""
+    # A trailing zero keeps `lfilter` off its slow path for a filter with no feedback.
     ma = coefficients[p:] if len(coefficients) > p else np.zeros(1)
     return np.concatenate((_ONE, -coefficients[:p])), np.concatenate((_ONE, ma))
 

@@ -27,13 +27,10 @@ class UnitRootTest(NamedTuple):
 
 def stationarity(close: Floats) -> list[dict[str, Any]]:
     """The rows of the table `stationarity`: a test of the closes, and one of their changes."""
-    changes = np.diff(close)
+    changes = adf(np.diff(close)) if varies(close, 1) else UnitRootTest()
     return [
         {"series": "level", **adf(close)._asdict()},
-        {
-            "series": "difference",
-            **(adf(changes) if varies(close, 1) else UnitRootTest())._asdict(),
-        },
+        {"series": "difference", **changes._asdict()},
     ]
 
 

@@ -12,7 +12,7 @@ from stockcast_dagster.models.arrays import pack, unpack
 from stockcast_dagster.models.bars import Bars, Floats
 from stockcast_dagster.models.contract import Choice, Fitted, Model, Origins, Task
 from stockcast_dagster.models.volatility.har_inputs import Inputs, har_inputs
-from stockcast_dagster.models.volatility.realized import Scale, measure, training_scale
+from stockcast_dagster.models.volatility.realized import Days, Scale, measure, training_scale
 from stockcast_dagster.models.volatility.regression import predict_parts, regress
 from stockcast_dagster.models.volatility.smoothing import previous
 from stockcast_dagster.settings import Target
@@ -27,7 +27,8 @@ COEFFICIENTS = {
     "realized_month": (0.17, 200),
     "direction": (-0.14, 200),
 }
-# A walk without drift reaches half its range each way. That counts as this many days of evidence.
+# A random walk reaches half its range each way, whatever today's move. That counts as this many
+# days of evidence on the reach.
 EVEN_DAYS = 1000
 
 
@@ -35,19 +36,25 @@ EVEN_DAYS = 1000
 class _FittedRange(Fitted):
     spec: str
     training_rows: int
+    side: int
+    """1 for the high, -1 for the low."""
     reach: float
-    """The share of the range from the close to the target: at least 0 for the high, at most 0 for
-    the low. So the two never cross, though they are fitted apart."""
+    """The share of the range that lies between the last close and the target."""
+    momentum: float
+    """What a rise of one whole range today adds to that share."""
     scale: Scale
     params: Floats
 
     def details(self) -> dict[str, Any]:
         coefficients = dict(zip(COEFFICIENTS, self.params.tolist(), strict=True))
-        return {"reach": self.reach, "coefficients": coefficients}
+        return {"reach": self.reach, "momentum": self.momentum, "coefficients": coefficients}
 
     def predict(self, bars: Bars, origins: Origins) -> Floats:
-        ranges = _log_ranges(har_inputs(measure(bars, self.scale)), self.params)
-        return bars.close[origins] * np.exp(self.reach * ranges[origins])
+        days = measure(bars, self.scale)
+        ranges = _log_ranges(har_inputs(days), self.params)
+        # Neither crosses the close, so the low and the high cannot cross, though fitted apart.
+        shares = np.maximum(self.reach + self.momentum * _moves(days, ranges), 0)
+        return (bars.close * np.exp(self.side * shares * ranges))[origins]
 
     def to_bytes(self) -> bytes:
         values = asdict(self)
@@ -74,12 +81,15 @@ class Range(Model):
         params = regress(_parts(inputs), outcomes, *np.array(list(COEFFICIENTS.values())).T)
 
         side = 1 if task.target == "high" else -1
-        moves = side * np.log(getattr(bars, task.target)[ranged] / previous(bars.close)[ranged])
-        shares = moves / previous(_log_ranges(inputs, params), rows=ahead)[ranged]
+        ranges = _log_ranges(inputs, params)
+        reached = side * np.log(getattr(bars, task.target)[ranged] / previous(bars.close)[ranged])
         # An undeclared split is a move of dozens of ranges.
-        share = (np.clip(shares, -5, 5).sum() + EVEN_DAYS / 2) / (rows + EVEN_DAYS)
-        reach = side * max(float(share), 0.0)
-        return _FittedRange(f"close {reach:+.2f} x range", rows, reach, days.scale, params)
+        shares = np.clip(reached / previous(ranges, rows=ahead)[ranged], -5, 5)
+        reach = float(shares.sum() + EVEN_DAYS / 2) / (rows + EVEN_DAYS)
+        moves = previous(_moves(days, ranges), rows=ahead)[ranged]
+        momentum = float(moves @ (shares - reach) / (moves @ moves + EVEN_DAYS / 2))
+        spec = f"close {side * reach:+.2f} x range"
+        return _FittedRange(spec, rows, side, reach, momentum, days.scale, params)
 
     def load(self, data: bytes) -> Fitted:
         values, arrays = unpack(data)
@@ -92,3 +102,8 @@ def _parts(inputs: Inputs) -> list[Floats]:
 
 def _log_ranges(inputs: Inputs, params: Floats) -> Floats:
     return np.sqrt(inputs.level) * predict_parts(_parts(inputs), params)[0]
+
+
+def _moves(days: Days, ranges: Floats) -> Floats:
+    """Each day's return, in forecast ranges."""
+    return np.nan_to_num(np.clip(days.returns / ranges, -2, 2))

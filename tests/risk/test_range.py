@@ -5,9 +5,11 @@ import pytest
 
 from stockcast_dagster.errors import Skip
 from stockcast_dagster.evaluation.walk_forward import walk_forward
+from stockcast_dagster.models.bars import Bars
 from stockcast_dagster.models.baselines import CloseAnchored, Naive
 from stockcast_dagster.models.contract import Task
 from stockcast_dagster.models.range import Range
+from tests.prices import make_prices
 from tests.risk import markets
 from tests.risk.markets import clustered
 
@@ -30,6 +32,12 @@ def test_it_beats_both_baselines_without_bias(market, target):
     ours, anchored, naive = np.sqrt(np.mean(np.square(errors), axis=1))
     assert ours < 0.99 * anchored and ours < 0.85 * naive
     assert abs(errors[0].mean()) < 0.05 * ours
+
+
+def test_it_leans_with_todays_move_where_moves_carry_on():
+    bars = Bars.from_frame(make_prices(3000, autocorrelation=0.3))
+    high, low = (Range().fit(bars, Task(target), {}).details() for target in ("high", "low"))
+    assert high["momentum"] > 0.1 and low["momentum"] < -0.1
 
 
 def falling(bars):

@@ -107,6 +107,12 @@ class Settings(Section):
     schedule: Schedule = Field(Schedule(), description="The daily refresh.")
     ticker: dict[str, TickerSettings] = Field({}, description="Each ticker's own settings.")
 
+    @property
+    def live_period(self) -> str | None:
+        """The longest open-ended period, whose stored models make the live forecasts."""
+        open_ended = [name for name, period in self.periods.items() if not period.end]
+        return min(open_ended, key=lambda n: self.periods[n].start or dt.date.min, default=None)
+
     @field_validator("periods", mode="before")
     @classmethod
     def _add_to_the_defaults(cls, given: Any) -> Any:

@@ -31,7 +31,8 @@ ORDER BY ticker, target, horizon, rank, model
 """
 _RISK = "SELECT ticker, sqrt(variance), var_99, es_99 FROM next_risk WHERE model = 'vol_ensemble'"
 _WHY_NONE = """
-SELECT ticker, CASE WHEN state IN ('inactive', 'failed') THEN state || ': ' || detail ELSE reason END
+SELECT ticker,
+    CASE WHEN state IN ('inactive', 'failed') THEN state || ': ' || detail ELSE reason END
 FROM ticker_status LEFT JOIN (
     SELECT ticker, max(reason) AS reason
     FROM (FROM skipped UNION ALL FROM failures) JOIN run_settings ON period = live_period
@@ -73,9 +74,8 @@ def forecast(
             raise InputError(f"Unknown ticker {ticker}. {suggest(ticker, why_none)}")
     for ticker in chosen:
         if ticker not in rows:
-            say(
-                f"{ticker}: no forecast ({why_none[ticker] or 'run `stockcast run` to make one'}).\n"
-            )
+            reason = why_none[ticker] or "run `stockcast run` to make one"
+            say(f"{ticker}: no forecast ({reason}).\n")
             continue
         _, origin, close, stale = rows[ticker][0][:4]
         mark = " STALE: later sessions have closed since." if stale else ""

@@ -8,6 +8,8 @@ from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+import polars as pl
+
 from stockcast_dagster.errors import Skip
 from stockcast_dagster.evaluation.risk import Risk
 from stockcast_dagster.evaluation.scoring import Scores, score_partition
@@ -60,6 +62,21 @@ class Result:
             if outcome.status == status:
                 found[model, target][outcome.reason or ""] = None
         return [(*key, "; ".join(reasons)) for key, reasons in found.items()]
+
+    def frames(self) -> dict[str, pl.DataFrame]:
+        """Its rows of the public tables, by table, less the columns ticker and period."""
+        frames = {
+            table: pl.DataFrame(self.reasons(status), ["model", "target", "reason"], orient="row")
+            for table, status in (("skipped", "skipped"), ("failures", "failed"))
+        }
+        frames["stationarity"] = pl.DataFrame(self.stationarity)
+        if self.valid:
+            frames["period_prices"] = self.partition.frame
+        if self.risk:
+            frames |= {"risk_forecasts": self.risk.forecasts, "risk_metrics": self.risk.metrics}
+        if self.scores:
+            frames |= {"forecasts": self.scores.forecasts, "metrics": self.scores.metrics}
+        return frames
 
 
 def evaluate_partition(

@@ -6,6 +6,7 @@ import requests
 from stockcast_dagster.errors import InputError
 from stockcast_dagster.evaluation.study import digest
 from stockcast_dagster.home import Home
+from stockcast_dagster.ingest.inbox import waiting_files
 from stockcast_dagster.orchestration.instance import fail_dead_runs
 from stockcast_dagster.orchestration.partitions import register_partitions
 from stockcast_dagster.settings import Schedule, load_settings
@@ -54,14 +55,13 @@ def sensors(home: Home, loaded: Schedule) -> list[dg.SensorDefinition]:
     @dg.sensor(job_name=REFRESH, minimum_interval_seconds=SENSOR_SECONDS, default_status=RUNNING)
     def inbox(context: dg.SensorEvaluationContext) -> dg.RunRequest | None:
         """Starts a refresh once the files in inbox/ have stopped changing."""
-        files = sorted(
-            (path.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            for path in home.inbox.glob("[!.~]*")
-            if path.is_file() and (status := path.stat())
-        )
+        files = sorted((path.name, state) for path, state in waiting_files(home).items())
         seen, before = digest(files), context.cursor
-        context.update_cursor(seen)
-        return dg.RunRequest(run_key=seen) if files and seen == before else None
+        if before == f"{seen} requested":
+            return None
+        settled = files and before == seen
+        context.update_cursor(f"{seen} requested" if settled else seen)
+        return dg.RunRequest() if settled else None
 
     @dg.run_failure_sensor(minimum_interval_seconds=SENSOR_SECONDS, default_status=RUNNING)
     def webhook(context: dg.RunFailureSensorContext) -> None:

@@ -1,9 +1,8 @@
 """Dates the forecasts from each ticker's last bar, and enters new ones in the ledger."""
 
-import datetime as dt
-
 import polars as pl
 
+from stockcast_dagster.ingest.calendars import utc_now
 from stockcast_dagster.orchestration.loading import ticker_calendars
 from stockcast_dagster.settings import Settings
 from stockcast_dagster.warehouse import live
@@ -21,18 +20,10 @@ SESSIONS = pl.Schema(
 )
 
 
-def live_period(settings: Settings) -> str | None:
-    """The longest open-ended period, whose stored models make the live forecasts."""
-    starts = {
-        name: each.start or dt.date.min for name, each in settings.periods.items() if not each.end
-    }
-    return min(starts, key=starts.__getitem__, default=None)
-
-
 def update_live(warehouse: Warehouse, settings: Settings) -> int:
     """Rebuild `next_forecasts` and `next_risk`. Returns how many forecasts were newly issued."""
-    now = dt.datetime.now(dt.UTC).replace(tzinfo=None)
-    period = live_period(settings)
+    now = utc_now()
+    period = settings.live_period
     calendars = ticker_calendars(warehouse, settings)
     sessions = []
     for ticker, origin in live.origins(warehouse, period):

@@ -2,14 +2,15 @@
 
 import polars as pl
 
-from stockcast_dagster.orchestration.live import live_period, update_live
+from stockcast_dagster.orchestration.live import update_live
 from stockcast_dagster.settings import Settings
 from stockcast_dagster.warehouse.pooled import update_pooled_tests
 from stockcast_dagster.warehouse.sql_models import build_views, load_sql_models
 from stockcast_dagster.warehouse.store import Warehouse
 
 _SCORES_HASH = """
-SELECT md5(string_agg(metrics::VARCHAR, '' ORDER BY ticker, period, model, target, horizon)) AS scores
+SELECT md5(string_agg(metrics::VARCHAR, '' ORDER BY ticker, period, model, target, horizon))
+    AS scores
 FROM metrics
 """
 
@@ -22,7 +23,7 @@ def build_whole_tables(warehouse: Warehouse, settings: Settings) -> dict[str, st
         with warehouse.transaction():
             update_pooled_tests(warehouse)
             warehouse.replace("internal.pooled", scores)
-    used = {"cost_bps": float(settings.cost_bps), "live_period": live_period(settings)}
+    used = {"cost_bps": float(settings.cost_bps), "live_period": settings.live_period}
     warehouse.replace("run_settings", pl.DataFrame([used]))
     return build_views(warehouse, load_sql_models(warehouse.home))
 

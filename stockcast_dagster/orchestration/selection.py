@@ -8,6 +8,7 @@ from pydantic import Field
 from stockcast_dagster.errors import InputError, suggest
 from stockcast_dagster.evaluation.study import Study
 from stockcast_dagster.home import Home
+from stockcast_dagster.ingest.inbox import waiting_files
 from stockcast_dagster.ingest.sample import SAMPLE_TICKERS
 from stockcast_dagster.orchestration.loading import stored_tickers
 from stockcast_dagster.orchestration.runner import Request
@@ -43,7 +44,7 @@ class Selection(Tickers, Force):
 
 def expected_tickers(home: Home, settings: Settings, asked: list[str] | None) -> list[str]:
     """The tickers to check `asked` against, before a run has loaded anything."""
-    if not asked or any(path.is_file() for path in home.inbox.glob("*")):
+    if not asked or waiting_files(home):
         return asked or []
     if home.work.exists() or home.published.exists():
         with open_warehouse(home) as warehouse:

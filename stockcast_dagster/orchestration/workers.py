@@ -12,6 +12,7 @@ from stockcast_dagster.orchestration.pool import LocalPool, usable_cores
 from stockcast_dagster.settings import Settings
 
 CONNECT_SECONDS = 10
+VERSION = version("stockcast")
 
 
 class Workers(NamedTuple):
@@ -49,11 +50,10 @@ def _cluster(address: str) -> Iterator[Workers]:
             raise InputError(
                 f"The scheduler at {address} has no workers. Start one, {remedy}."
             ) from None
-        ours = version("stockcast")
         for worker, theirs in client.run(version, "stockcast", on_error="return").items():
-            if theirs != ours:
+            if theirs != VERSION:
                 has = f"Stockcast {theirs}" if isinstance(theirs, str) else "no Stockcast"
-                raise InputError(f"The Dask worker {worker} has {has}. Install {ours} on it.")
+                raise InputError(f"The Dask worker {worker} has {has}. Install {VERSION} on it.")
         executor = client.get_executor(pure=False)
         try:
             yield Workers(executor, sum(client.nthreads().values()))

@@ -6,13 +6,14 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from stockcast_dagster.evaluation.partition import Result
 from stockcast_dagster.evaluation.study import Cell
+from stockcast_dagster.ingest.calendars import utc_now
 from stockcast_dagster.warehouse.fitted import relative_path
 from stockcast_dagster.warehouse.store import Warehouse
 from stockcast_dagster.warehouse.tables.results import PARTITION_TABLES
@@ -112,22 +113,17 @@ def write_partition(
 
 
 def _frames(result: Result) -> dict[str, pl.DataFrame]:
-    partition, risk, scores = result.partition, result.risk, result.scores
-    frames = {"period_prices": partition.frame} if result.valid else {}
-    if risk:
-        frames |= {"risk_forecasts": risk.forecasts, "risk_metrics": risk.metrics}
-        if partition.open_ended:
-            frames["internal.latest_risk"] = risk.latest
-    if scores:
-        frames |= {"forecasts": scores.forecasts, "metrics": scores.metrics}
-        if partition.open_ended:
-            frames["internal.latest_forecasts"] = scores.latest
+    frames = result.frames()
+    if result.partition.open_ended and result.risk:
+        frames["internal.latest_risk"] = result.risk.latest
+    if result.partition.open_ended and result.scores:
+        frames["internal.latest_forecasts"] = result.scores.latest
     return frames
 
 
 def _rows(result: Result, previous: Mapping[Cell, StoredCell]) -> dict[str, list[dict[str, Any]]]:
-    now = datetime.now(UTC).replace(tzinfo=None)
-    rows: dict[str, list[dict[str, Any]]] = defaultdict(list, stationarity=result.stationarity)
+    now = utc_now()
+    rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     searches = {}
     for cell, outcome in result.outcomes.items():
         fingerprint = result.partition.fingerprints[cell]
@@ -153,11 +149,6 @@ def _rows(result: Result, previous: Mapping[Cell, StoredCell]) -> dict[str, list
     rows["arima_search"] = [
         {"target": target, **order} for target, search in searches.items() for order in search
     ]
-    for table, status in (("skipped", "skipped"), ("failures", "failed")):
-        rows[table] = [
-            {"model": model, "target": target, "reason": reason}
-            for model, target, reason in result.reasons(status)
-        ]
     return rows
 
 

@@ -43,6 +43,7 @@ def check_look_ahead(model: Model, target: Target, horizon: int, seed: int) -> N
         _check_changed(trial, origin, other)
     for origin in trial.origins.tolist():
         _check_cut(trial, origin)
+    _check_gaps(trial, other)
     stored = model.load(trial.fitted.to_bytes()).predict(trial.bars, trial.origins)
     if _differ(stored, trial.forecasts, SAME):
         raise ContractError("it forecasts otherwise after `to_bytes` and `load` than before")
@@ -69,7 +70,7 @@ def _synthetic_bars(count: int, seed: int) -> Bars:
     close = 100 * np.exp(np.cumsum(returns))
     open_ = np.r_[100, close[:-1]] * random.lognormal(0, 0.003, count)
     return Bars(
-        np.busday_offset("2001-01-01", np.arange(count)),
+        np.busday_offset(np.datetime64("2001-01-01"), np.arange(count)),
         open_,
         np.maximum(open_, close) * np.exp(random.exponential(0.004, count)),
         np.minimum(open_, close) / np.exp(random.exponential(0.004, count)),
@@ -97,7 +98,7 @@ def _begin(model: Model, task: Task) -> _Trial:
 
 
 def _differ(got: Floats, expected: Floats, tolerance: float) -> bool:
-    return not np.allclose(got, expected, rtol=tolerance, atol=0)
+    return not np.allclose(got, expected, rtol=tolerance, atol=0, equal_nan=True)
 
 
 def _check_repeatable(trial: _Trial) -> None:
@@ -134,6 +135,25 @@ def _check_changed(trial: _Trial, origin: int, other: Bars) -> None:
             f"{culprits} after the forecast's origin changed. `predict` may use nothing after an "
             "origin, not even for scaling"
         )
+
+
+def _check_gaps(trial: _Trial, other: Bars) -> None:
+    """Leave some origins with only a close, which exposes filling gaps from later bars."""
+    gaps = trial.origins[1::5]
+    blank = np.isin(np.arange(len(trial.bars)), gaps)
+    blanked = {
+        name: np.where(blank, np.nan, getattr(trial.bars, name))
+        for name in FIELDS
+        if name != "close"
+    }
+    bars = replace(trial.bars, **blanked)
+    try:
+        forecasts = np.array(trial.fitted.predict(bars, trial.origins), np.float64)
+    except Exception:
+        # A model that cannot take gaps fails on prices that have them, and serves for the rest.
+        return
+    for origin in gaps.tolist():
+        _check_changed(replace(trial, bars=bars, forecasts=forecasts), origin, other)
 
 
 def _check_cut(trial: _Trial, origin: int) -> None:

@@ -101,7 +101,7 @@ class _Learned(Fitted):
 
     def details(self) -> dict[str, Any]:
         names = [self.inputs.names()[column] for column in self.columns.kept]
-        details = asdict(self.inputs) | {"inputs": names, "weight": self.weight}
+        details: dict[str, Any] = {**asdict(self.inputs), "inputs": names, "weight": self.weight}
         details |= self.regression.details()
         if "importances" in details:
             details["importances"] = dict(zip(names, details["importances"], strict=True))

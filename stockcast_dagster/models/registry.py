@@ -6,10 +6,10 @@ import keyword
 import re
 from pkgutil import resolve_name
 
-from stockcast_dagster.errors import InputError
+from stockcast_dagster.errors import InputError, suggest
 from stockcast_dagster.models.contract import Model
 from stockcast_dagster.models.plugins import installed_plugins, load_plugin, load_regressor
-from stockcast_dagster.settings import Section, Settings, parse_section, suggest
+from stockcast_dagster.settings import Section, Settings, parse_section
 
 # A module is imported only when the settings name its model.
 BUILT_IN = {

@@ -9,13 +9,12 @@ from importlib import import_module
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, JsonValue
+from pydantic import ConfigDict, Field, JsonValue
 
-from stockcast_dagster.errors import InputError
+from stockcast_dagster.errors import InputError, suggest
 from stockcast_dagster.models.bars import Floats
 from stockcast_dagster.models.inputs import BarRatios, Inputs, Lags
 from stockcast_dagster.models.learner import Estimator, Learner, Regression
-from stockcast_dagster.settings import suggest
 
 
 def regressor_class(path: str) -> type:
@@ -103,6 +102,7 @@ class ScikitLearn(Estimator):
 class Regressor(Learner):
     """A scikit-learn regressor of your own."""
 
+    model_config = ConfigDict(serialize_by_alias=True)
     library: ClassVar[str] = "scikit-learn"
 
     path: str = Field(

@@ -55,7 +55,7 @@ class SupportVectors(Estimator):
 
     def load(self, data: bytes) -> Regression:
         values, arrays = unpack(data)
-        return _Expansion(**values, **arrays)
+        return _Expansion(**values, vectors=arrays["vectors"], weights=arrays["weights"])
 
 
 class Svr(ShrunkLearner):

@@ -1,0 +1,78 @@
+"""Fits kept as plain arrays must predict what scikit-learn does."""
+
+import numpy as np
+import pytest
+from sklearn.ensemble import AdaBoostRegressor, RandomForestRegressor
+from sklearn.svm import SVR
+from sklearn.tree import DecisionTreeRegressor
+
+from stockcast_dagster.models.svr import SupportVectors
+from stockcast_dagster.models.tree_estimators import Boosting, Forest, Tree, Trees
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(400, 3)).round(1)
+Y = X[:, 0] + np.sin(3 * X[:, 1]) + RANDOM.normal(0, 0.3, 400)
+# On a grid twice as fine, so that many values sit on a threshold.
+NEW = (RANDOM.normal(size=(500, 3)) * 20).round() / 20
+
+
+def stored(estimator, x=X, y=Y):
+    return estimator.load(estimator.fit(x, y, 7).to_bytes())
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (Tree(), DecisionTreeRegressor(random_state=7)),
+        (Tree(3, 30), DecisionTreeRegressor(max_depth=3, min_samples_leaf=30, random_state=7)),
+        (
+            Boosting(20, 2, 5, 0.5),
+            AdaBoostRegressor(
+                DecisionTreeRegressor(max_depth=2, min_samples_leaf=5),
+                n_estimators=20,
+                learning_rate=0.5,
+                random_state=7,
+            ),
+        ),
+        (SupportVectors(1.0, 0.2, 0.5), SVR(C=1.0, epsilon=0.2, gamma=0.5)),
+        (SupportVectors(1.0, 99.0, 0.5), SVR(C=1.0, epsilon=99.0, gamma=0.5)),
+    ],
+)
+def test_a_stored_fit_predicts_as_scikit_learn(ours, theirs):
+    fit = stored(ours)
+    np.testing.assert_allclose(fit.predict(NEW), theirs.fit(X, Y).predict(NEW), atol=1e-12)
+    if hasattr(theirs, "feature_importances_"):
+        np.testing.assert_allclose(fit.details()["importances"], theirs.feature_importances_)
+
+
+def test_a_copied_forest_predicts_as_the_original():
+    forest = RandomForestRegressor(20, max_features=2, random_state=0).fit(X, Y)
+    copy = Trees.of(forest.estimators_)
+    np.testing.assert_allclose(copy.predict(NEW), forest.predict(NEW), atol=1e-12)
+    np.testing.assert_allclose(copy.importances, forest.feature_importances_)
+    assert copy.details()["leaves"] == sum(tree.get_n_leaves() for tree in forest.estimators_)
+
+
+def test_our_forest_is_as_near_to_scikit_learns_as_another_seed_is():
+    first, second = (
+        RandomForestRegressor(max_features=1 / 3, max_samples=200, random_state=seed)
+        .fit(X, Y)
+        .predict(NEW)
+        for seed in (0, 1)
+    )
+    ours = stored(Forest(max_rows=200, features=1 / 3)).predict(NEW)
+    assert np.linalg.norm(ours - first) < 1.25 * np.linalg.norm(second - first)
+
+
+def test_a_tree_makes_no_split_that_gains_too_little():
+    noise = np.random.default_rng(1).normal(size=len(Y))
+    fit = stored(Tree(min_leaf=20, min_gain=12), y=noise)
+    np.testing.assert_allclose(fit.predict(NEW), noise.mean())
+    assert stored(Tree(min_leaf=20, min_gain=12)).details()["leaves"] > 2
+
+
+@pytest.mark.parametrize("estimator", [Tree(), Forest(5), Boosting(5, 2, 5, 1.0)])
+def test_constant_labels_are_predicted_exactly(estimator):
+    fit = stored(estimator, y=np.full(len(Y), 2.0))
+    assert set(fit.predict(NEW)) == {2.0}
+    assert fit.details()["importances"] == [0, 0, 0]

@@ -101,7 +101,8 @@ def _order(
         )
     if _YMD in fitting and len(fitting) > 1:
         # With a two-digit year at either end, the wrong reading jumps a year from row to row.
-        if not _is_daily(days[_YMD]) or len(days[_YMD]) == 1 and _is_named(texts[unsettled[0]]):
+        is_lone_name = len(unsettled) == 1 and _is_named(texts[unsettled[0]])
+        if is_lone_name or not _is_daily(days[_YMD]):
             fitting.remove(_YMD)
         elif len(unsettled) > 12 and not any(_is_daily(days[order]) for order in fitting[:-1]):
             fitting = [_YMD]
@@ -113,8 +114,9 @@ def _order(
             if one != other:
                 raise InputError(
                     f"its dates are ambiguous: {example(at)} may be {one} or {other}, and nothing "
-                    f"in the file settles the order of day and month. Use --date-format "
-                    f"{_format(texts[at], fitting[0])} or --date-format {_format(texts[at], rival)}."
+                    "in the file settles the order of day and month. Use "
+                    f"--date-format {_format(texts[at], fitting[0])} or "
+                    f"--date-format {_format(texts[at], rival)}."
                 )
     return fitting[0]
 

@@ -11,7 +11,8 @@ from stockcast_dagster.ingest.files.words import key
 
 VALUES = ("open", "high", "low", "close", "adj_close", "volume", "split_factor", "dividend")
 FIELDS = ("date", "ticker", *VALUES)
-CHOSEN = -1
+# Ranks: a column that the user chose, then two for each tier of names, then the terse names.
+CHOSEN, TERSE = -1, 20
 
 # For each field, the columns that may hold it as (rank, position). The lowest rank is the best.
 Matches = dict[str, list[tuple[int, int]]]
@@ -25,7 +26,8 @@ _OTHER = {key(name) for name in words.OTHER_HEADERS.split(",")}
 _CURRENCIES = words.CURRENCIES.split()
 # A unit or a numbering around a name: "Close (USD)", "Schlusskurs in EUR", "4. close".
 _ASIDE = re.compile(
-    rf"(?i)[(\[\uff08][^()\[\]]*[)\]\uff09]|^\d\w?\.\s|[\s_,](in |en |em )?({'|'.join(_CURRENCIES)})\b"
+    r"(?i)[(\[\uff08][^()\[\]]*[)\]\uff09]|^\d\w?\.\s|"
+    rf"[\s_,](in |en |em )?({'|'.join(_CURRENCIES)})\b"
 )
 _NOT_A_PRICE = re.compile(r"(?i)%|\b(prev|change|chg|return|52)")
 _SYMBOL = re.compile(
@@ -37,7 +39,7 @@ _LOWER_SYMBOL = re.compile(r"\^?[a-z0-9]{1,5}([.=-][a-z]{1,3})?")
 @lru_cache(maxsize=1 << 16)
 def meanings(header: str) -> Sequence[tuple[str, int]]:
     """The fields that a header may name, each with its rank."""
-    if len(header) > 100 or _NOT_A_PRICE.search(header):
+    if len(header) > 120 or _NOT_A_PRICE.search(header):
         return ()
     if exact := _NAMES.get(key(header)):
         return exact
@@ -84,7 +86,7 @@ def match(header: Sequence[str], chosen: Mapping[str, str]) -> Matches:
     if len(header) <= 15 and {"high", "low"} <= {*matches, *terse.values()}:
         for at, name in terse.items():
             if name:
-                matches.setdefault(name, []).append((20, at))
+                matches.setdefault(name, []).append((TERSE, at))
     for field, name in chosen.items():
         found = positions(header, name)
         for other in matches.keys() - chosen.keys() - {"adj_close"}:

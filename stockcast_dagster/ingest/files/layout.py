@@ -13,10 +13,13 @@ from stockcast_dagster.ingest.files import headers
 from stockcast_dagster.ingest.files.grid import listed, shown
 from stockcast_dagster.ingest.files.headers import VALUES, Matches
 from stockcast_dagster.ingest.files.spellings import is_date
+from stockcast_dagster.ingest.files.words import key
 
 Rows = Sequence[Sequence[str]]
 
-_FIGURE = re.compile(r"[\W\d]*\d[\W\d]*")
+# The rank of the fourth tier of names: "Value" for a close, "Name" and "ID" for a ticker.
+_VAGUE = 6
+_FIGURE = re.compile(r"\W*+\d[\W\d]*+")
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,12 @@ def named_layout(head: Rows, chosen: Mapping[str, str], date_format: str | None)
     found: tuple[int, Sequence[str], Sequence[str], Matches] | None = None
     for number, row in enumerate(head):
         if found and (date := _date_column(row, found[3], date_format)) is not None:
-            if layout := _layout(head, *found, date, chosen, date_format):
+            # "Price: USD" above "From: 2021-03-15" is a title: no dates follow its date.
+            later = [cell(cells, date) for cells in head[number + 1 :] if any(cells)][:2]
+            runs_on = not later or any(is_date(text, date_format) for text in later)
+            if ("date" in found[3] or runs_on) and (
+                layout := _layout(head, *found, date, chosen, date_format)
+            ):
                 return layout
             found = None
         if not any(row) or mostly_figures(row):
@@ -64,6 +72,9 @@ def named_layout(head: Rows, chosen: Mapping[str, str], date_format: str | None)
             if "date" not in matches and _lacks_first_name(head, number):
                 names, tickers, matches = _read_header(["", *row], chosen)
             found = number, names, tickers, matches
+        elif found and "date" in matches and sum(map(bool, row)) == 1:
+            # pandas names its index in a row of its own, below a header of two rows.
+            found[3].setdefault("date", matches["date"])
     if found and "date" in found[3]:
         # No date can be read. Reading the column names the cell, or the want of rows.
         return _layout(head, *found, found[3]["date"][0][1], chosen, date_format)
@@ -76,7 +87,8 @@ def _has_close(matches: Matches) -> bool:
 
 def _lacks_first_name(head: Rows, number: int) -> bool:
     """R writes no header over the row names."""
-    return all(len(row) == len(head[number]) + 1 and row[-1] for row in head[number + 1 :][:3])
+    below = head[number + 1 : number + 4]
+    return bool(below) and all(len(row) == len(head[number]) + 1 and row[-1] for row in below)
 
 
 def _read_header(
@@ -122,15 +134,15 @@ def _layout(
     check_chosen(names, chosen)
     _, close = (matches.get("close") or matches["adj_close"])[0]
     for row in head[:number]:
-        if is_date(cell(row, date), date_format) and has_digit(cell(row, close)):
-            if len(row) == len(names) > 2 and all(row):
-                raise InputError("it has dated rows above its header. Move the header to the top.")
+        is_bar = is_date(cell(row, date), date_format) and has_digit(cell(row, close))
+        if is_bar and len(row) == len(names) > 2 and all(row):
+            raise InputError("it has dated rows above its header. Move the header to the top.")
     start = number + 1
     if not any(tickers):
         names, tickers, start = _ticker_row(head, number, names, matches, date, date_format)
         if any(tickers):
             matches = headers.match(names, chosen)
-    if any(tickers) and sum(name == names[date] for name in names if name) > 1:
+    if names[date] and names.count(names[date]) > 1 and names.count(names[close]) > 1:
         raise InputError(
             "it has several tables side by side, each with its own dates. Give them one date "
             "column, or save each in its own file."
@@ -144,7 +156,7 @@ def _layout(
     series = {ticker: _columns(names, found, notes) for ticker, found in grouped.items()}
     if not series:
         return None
-    ticker = None if any(tickers) else ticker_column(head[start:], matches, date)
+    ticker = None if any(tickers) else ticker_column(head[start:], names, matches, date)
     return Layout(start, names, date, series, ticker, notes=list(dict.fromkeys(notes)))
 
 
@@ -170,24 +182,30 @@ def _ticker_row(
     repeated = sum(found == rank for found, _ in matches.get("close") or matches["adj_close"]) > 1
     below = next((n for n in range(number + 1, len(head)) if any(head[n])), None)
     above = next((n for n in reversed(range(number)) if any(head[n])), None)
+    # The tickers' row may start with a label, over the dates or in the first column.
+    columns = [at for at in range(1, len(names)) if at != date]
     for other in (below, above):
-        if other is None or is_date(cell(head[other], date), date_format, expected=other == below):
+        if other is None:
             continue
-        row = [cell(head[other], at) if at > date else "" for at in range(len(names))]
-        label = {name for text in head[other][: date + 1] for name, _ in headers.meanings(text)}
-        if any(has_digit(text) for text in head[other][: date + 1]):
+        labels = [cell(head[other], 0), cell(head[other], date)]
+        if close == 0 or any(map(has_digit, labels)) or is_date(labels[1], date_format):
             continue
+        labelled = any(name == "ticker" for text in labels for name, _ in headers.meanings(text))
+        row = [cell(head[other], at) if at not in (0, date) else "" for at in range(len(names))]
         distinct = set(filter(None, row))
         # A spreadsheet merges the upper row's cells, leaving all but the first empty.
         if other == above:
-            one = len(distinct) == 1 and "ticker" in label and bool(cell(row, date + 1))
+            one = len(distinct) == 1 and labelled and bool(row[columns[0]])
             if one or (repeated and len(distinct) > 1):
                 return names, _filled(row), number + 1
-        elif all(row[date + 1 :]) and row[close] and not any(map(headers.is_currency, distinct)):
-            merged = not all(names[date + 1 :]) and all(map(headers.is_symbol, distinct))
+        elif all(row[at] for at in columns if names[at]):
+            if not labelled and any(map(headers.is_currency, distinct)):
+                continue  # a row of units
             one = len(distinct) == 1 and headers.is_symbol(row[close])
-            if "ticker" in label or repeated or merged or one:
-                return [*names[: date + 1], *_filled(names[date + 1 :])], row, other + 1
+            merged = any(row[at] and not names[at] for at in columns)
+            if labelled or repeated or one or (merged and all(map(headers.is_symbol, distinct))):
+                filled = zip(names, _filled(names), row, strict=True)
+                return [full if ticker else name for name, full, ticker in filled], row, other + 1
     return names, [], number + 1
 
 
@@ -200,7 +218,7 @@ def _columns(names: Sequence[str], matches: Matches, notes: list[str]) -> dict[s
     columns = {name: found[0][1] for name, found in matches.items()}
     closes = matches.get("close", [])
     # "Value" beside an open or a volume is the turnover.
-    if closes and closes[0][0] in (6, 7) and len(matches) > 1:
+    if closes and _VAGUE <= closes[0][0] < headers.TERSE and len(matches) > 1:
         del columns["close"]
     if "close" not in columns:
         if "adj_close" not in columns:
@@ -223,11 +241,12 @@ def no_close(header: Sequence[str]) -> InputError:
     )
 
 
-def ticker_column(rows: Rows, matches: Matches, date: int) -> int | None:
+def ticker_column(rows: Rows, header: Sequence[str], matches: Matches, date: int) -> int | None:
     for rank, at in matches.get("ticker", []):
         filled = [text for row in rows if has_digit(cell(row, date)) and (text := cell(row, at))]
-        counts_rows = 1 < len(set(filled)) == len(filled) and all(map(_FIGURE.fullmatch, filled))
-        # "ID" and "Index" often only number the rows.
-        if at != date and filled and not (rank >= 6 and (counts_rows or filled in (["0"], ["1"]))):
+        # "ID" often only numbers the rows, and CoinMarketCap's "name" is a currency's number.
+        is_number = rank >= _VAGUE and all(map(_FIGURE.fullmatch, filled))
+        is_code = key(header[at]) == "id" and len(set(filled)) < len(filled)
+        if at != date and filled and (is_code or not is_number):
             return at
     return None

@@ -17,21 +17,22 @@ Floats = NDArray[np.float64]
 # 1.234 or 1,234: a little over one, or over a thousand.
 EITHER = r"^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}(?:[^\d.,eE][^\d]*|E[A-Z]+)?$"
 _SPACES = "'\u2019 \u00a0\u202f\u2009"
-_CURRENCY = (
-    r"(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3}|(?i:rs|rp|rm|kr|zł|kč|ft|tl|lei|fr|руб|gbp|usdt|p|r)\.?"
-    r"|[円元원])"
-)
+# Typographic minus signs, and the full-width digits and marks of East Asian keyboards.
+_LOOKALIKES = {"\u2212": "-", "\u2013": "-"} | {chr(ord(c) + 0xFEE0): c for c in "0123456789.,-"}
+_CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|[A-Z]{{3}}|(?i:{'|'.join(words.MONEY.split())})\.?)"
 
 
 def _grammar(decimal: str) -> str:
     """Digits in groups of three, or of two and then three as in India, and a fraction."""
     point, group = re.escape(decimal), f"[{_SPACES}{',' if decimal == '.' else '.'}]"
-    grouped = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
+    grouped = rf"(?:[1-9][0-9]{{0,2}}|[1-9][0-9]?(?:{group}[0-9]{{2}})+)(?:{group}[0-9]{{3}})+"
     return rf"^[+-]?(?:(?:{grouped}|[0-9]+)(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 
 
 _GRAMMARS = {decimal: _grammar(decimal) for decimal in ".,"}
-_DIGITS = re.compile(rf"[^\d.,]*(?:(?<=[A-Za-z])\.\s?)?([\d.,][\d.,{_SPACES}]*(?<=\d))[^\d]*")
+_DIGITS = re.compile(
+    rf"[^\d.,]*(?:(?<=[A-Za-z])\.\s?)?([\d.,][\d.,{_SPACES}]*(?<=\d))(?:E[+-]\d+)?\D*"
+)
 
 
 def decimal_shown_by(cells: Iterable[str]) -> str | None:
@@ -51,13 +52,13 @@ def telling_cells(columns: Sequence[pl.Series]) -> list[str]:
     """From anywhere in the columns, the first few cells that may show the decimal mark."""
     cells = pl.concat(columns)
     cells = cells.filter(cells.str.contains(r"[.,][0-9]"))
-    return cells.filter(~cells.str.contains(f"{EITHER}|[0-9][eE]")).head(1000).to_list()
+    return cells.filter(~cells.str.contains(f"{EITHER}|[0-9]e")).head(1000).to_list()
 
 
 def read_numbers(cells: pl.Series, decimal: str) -> tuple[Floats, Mask]:
     """Each cell's value or NaN, and which cells have digits and yet are not a number.
 
-    A cell without digits, such as `null`, `-` or `#N/A`, is an absent value.
+    A cell without digits, such as `null` or `-`, is an absent value, and so is `#DIV/0!`.
     """
     values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
     unread = np.zeros(len(cells), bool)
@@ -66,7 +67,7 @@ def read_numbers(cells: pl.Series, decimal: str) -> tuple[Floats, Mask]:
         if decimal == ",":
             pending |= _holds(cells, r"\.[0-9]*$")
         if pending.any():
-            pending &= _holds(cells, r"\d")
+            pending &= _holds(cells, r"^[^#\d]*\d")
         # Most cells need only the first, cheap pass.
         for prepare in (lambda text: text, _undecorated):
             if pending.any():
@@ -111,7 +112,7 @@ def _undecorated(cells: pl.Series) -> pl.Series:
         cells.str.replace_all(r"[\u200b-\u200f\u202a-\u202e]", "")
         .str.strip_chars()
         .str.strip_chars("'\"=")
-        .str.replace(r"[\u2212\u2013]", "-")
+        .str.replace_many(list(_LOOKALIKES), list(_LOOKALIKES.values()))
         .str.replace(rf"^([+(-]?)\s*{_CURRENCY}\s*", "${1}")
     )
     if _holds(cells, r"[^0-9]$").any():

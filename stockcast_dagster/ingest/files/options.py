@@ -28,7 +28,9 @@ class ReadOptions:
             raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}.")
         if self.date_format is not None:
             check_format(self.date_format)
-        for name in self.columns:
+        for name, column in self.columns.items():
+            if not column.strip():
+                raise InputError(f"--column {name}= needs a header or a column's number.")
             if name not in FIELDS:
                 raise InputError(f"--column knows no field {name!r}. {suggest(name, FIELDS)}")
 

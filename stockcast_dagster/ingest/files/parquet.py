@@ -11,6 +11,8 @@ from stockcast_dagster.errors import InputError
 from stockcast_dagster.ingest.files import limits
 from stockcast_dagster.ingest.files.grid import HEAD_ROWS, Body, Grid
 
+_PER_DAY = {"day": 1, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
+
 
 def parquet_grid(path: Path) -> Grid:
     # pyarrow tells a file's unpacked size without unpacking it, but is slow to import.
@@ -45,8 +47,12 @@ def parquet_grid(path: Path) -> Grid:
 
 def _plain(column: pl.Series) -> pl.Series:
     """A column of numbers, dates or text. Any other kind holds nothing that a bar needs."""
-    if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime):
+    if column.dtype.is_numeric():
         return column
+    if column.dtype in (pl.Date, pl.Datetime):
+        # polars panics when it spells a date that is hundreds of millennia away.
+        days = column.to_physical() / _PER_DAY[getattr(column.dtype, "time_unit", "day")]
+        return column.zip_with(days.abs().lt(5_000_000).fill_null(False), column.clear(1))
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         return column.cast(pl.String)
     return pl.Series(dtype=pl.String).extend_constant(None, len(column))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,7 +54,8 @@ def read_prices(path: Path, options: ReadOptions = _NO_OPTIONS) -> PriceFile:
         raise InputError(f"{path}: {error}") from None
 
 
-def _grids(path: Path, options: ReadOptions) -> list[Grid]:
+def _grids(path: Path, options: ReadOptions) -> Iterable[list[Grid]]:
+    """Sets of grids in which to look for prices, the likeliest first."""
     about = path.stat()
     if not stat.S_ISREG(about.st_mode):
         raise InputError("it is not a file. Name the price files themselves.")
@@ -65,26 +66,28 @@ def _grids(path: Path, options: ReadOptions) -> list[Grid]:
         if opening.startswith(signature):
             raise InputError(f"it is {what}.")
     if opening.startswith(b"PK\x03\x04"):
-        return workbook_grids(path)
+        return [workbook_grids(path)]
     if opening == b"PAR1\x15":
-        return [parquet_grid(path)]
+        return [[parquet_grid(path)]]
     return text_grids(path, options.encoding)
 
 
-def _tables(grids: Sequence[Grid], options: ReadOptions) -> list[tuple[Grid, Layout]]:
+def _tables(sets: Iterable[list[Grid]], options: ReadOptions) -> list[tuple[Grid, Layout]]:
     """The tables of prices: one in a text file, and in a workbook one for each sheet with any."""
-    for find in (named_layout, unnamed_layout):
-        tables = []
-        for grid in grids:
-            if layout := find(grid.head, options.columns, options.date_format):
-                tables.append((grid, layout))
-                if not grid.sheet:
-                    break
-        if tables:
-            # A sheet that has only its header is a blank form.
-            filled = [table for table in tables if any(map(any, table[0].head[table[1].start :]))]
-            return filled or tables[:1]
-    first = next((row for grid in grids for row in grid.head if any(row)), None)
+    first = None
+    for grids in sets:
+        first = first or next((row for grid in grids for row in grid.head if any(row)), None)
+        for find in (named_layout, unnamed_layout):
+            tables = []
+            for grid in grids:
+                if layout := find(grid.head, options.columns, options.date_format):
+                    tables.append((grid, layout))
+                    if not grid.sheet:
+                        break
+            if tables:
+                # A sheet that has only its header is a blank form.
+                filled = [(g, found) for g, found in tables if any(map(any, g.head[found.start :]))]
+                return filled or tables[:1]
     raise InputError(
         f"it holds no prices that can be found: its first {HEAD_ROWS} rows have no column of "
         "dates beside a close" + (f", and start with {listed(first)}" if first else "") + ". "

@@ -23,6 +23,7 @@ from stockcast_dagster.ingest.files.unnamed import check_guess
 from stockcast_dagster.settings import normalize_ticker
 
 _TIME_ALONE = re.compile(r"(?i)\d\d?:\d\d(:\d\d)?( ?[a-z]{1,4}){0,2}")
+_LIKE_A_PRICE = r"^\W*\p{L}{0,3}\W*\d[\W\d]*(e-?\d+|\p{L}{0,3})$"
 _STARTS_LIKE_A_DATE = r"^\W*(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{8})\W+\d"
 
 
@@ -68,10 +69,8 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions) -> PriceFile:
     if not options.decimal:
         check_groups(cells["close"], values["close"], decimal, place)
     check_guess(layout, values, days[kept])
-    if (
-        "split_factor" in values
-        and (lost := np.flatnonzero(~kept & (values["split_factor"] > 0))).size
-    ):
+    lost = np.flatnonzero(~kept & (values["split_factor"] > 0)) if "split_factor" in values else []
+    if len(lost):
         notes.append(f"The split on {place(int(lost[0]))} is left out: that row has no close.")
 
     names, tickers = _tickers(body, layout, kept, place)
@@ -122,9 +121,7 @@ def _check_undated(body: Body, layout: Layout, dated: Mask, date_format: str | N
         row=pl.Series(rows),
         date=pl.col(str(layout.date)).str.strip_chars(),
         close=pl.col(str(positions[0])).str.strip_chars(),
-        priced=pl.any_horizontal(
-            closes.str.contains(r"^\W*\p{L}{0,3}\W*\d[\W\d]*(e-?\d+|\p{L}{0,3})$")
-        ),
+        priced=pl.any_horizontal(closes.str.contains(_LIKE_A_PRICE)),
         unsplit=pl.col(str(layout.date)).str.contains(_STARTS_LIKE_A_DATE),
     ).filter(pl.col("priced") | pl.col("unsplit") | (pl.col("close") != ""))
     first, last = np.flatnonzero(dated)[[0, -1]] if dated.any() else (-1, len(dated))
@@ -132,7 +129,7 @@ def _check_undated(body: Body, layout: Layout, dated: Mask, date_format: str | N
     for row, date, close, priced, unsplit in undated.iter_rows():
         if close == header and not unsplit:
             continue
-        is_summary = not first < row < last and not re.search(r"\d", date)
+        is_summary = row > last and not re.search(r"\d", date)
         if priced and (is_summary or (row < first and _TIME_ALONE.fullmatch(date))):
             left_out.append(row)
         elif priced or unsplit:
@@ -194,8 +191,8 @@ def _tickers(
     for code in np.flatnonzero(np.bincount(codes[kept])):
         text = written[code]
         try:
-            # A spreadsheet keeps the zeros of 000001 only if it is written as ="000001".
-            plain = re.sub(r'^="(.*)"$', r"\1", text)
+            # ="000001" and '000001 are how a CSV tells a spreadsheet to keep the zeros.
+            plain = re.sub(r"""^="(.*)"$|^'(\d+)$""", r"\1\2", text)
             name = normalize_ticker(plain) if text or layout.ticker is not None else ""
         except InputError:
             name = None

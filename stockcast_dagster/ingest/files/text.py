@@ -33,7 +33,8 @@ _OTHER_CONTENT = {
 }
 
 
-def text_grids(path: Path, encoding: str | None) -> list[Grid]:
+def text_grids(path: Path, encoding: str | None) -> Iterator[list[Grid]]:
+    """First the grids for the usual separators, and then, if asked for, those for spaces."""
     lines: list[str] = []
     for chunk in islice(_chunks(path, encoding), 8):
         lines += islice(io.StringIO(chunk), HEAD_ROWS - len(lines))
@@ -52,10 +53,8 @@ def text_grids(path: Path, encoding: str | None) -> list[Grid]:
         separators = [declared[1]] if declared[1].isascii() else []
     else:
         separators = [separator for separator in "\t;|," if separator in opening]
-    grids = [_grid(path, encoding, lines, separator) for separator in separators]
-    if not any(opening.count(separator) >= len(lines) - 1 for separator in separators):
-        grids += [_grid(path, encoding, lines, "\t", gap) for gap in _GAPS]
-    return grids
+    yield [_grid(path, encoding, lines, separator) for separator in separators]
+    yield [_grid(path, encoding, lines, "\t", gap) for gap in _GAPS]
 
 
 def _chunks(path: Path, encoding: str | None) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import permutations
 
@@ -17,6 +19,7 @@ from stockcast_dagster.ingest.files.layout import (
     cell,
     check_chosen,
     has_digit,
+    mostly_figures,
     no_close,
     ticker_column,
 )
@@ -24,6 +27,8 @@ from stockcast_dagster.ingest.files.numbers import Floats
 from stockcast_dagster.ingest.files.spellings import is_date
 
 _USUAL_ORDER = ("open", "high", "low", "close", "volume")
+# What may stand between the date and the open: a time of day, or a word.
+_NOT_A_VALUE = re.compile(r"\d\d?:\d\d.*|000000|\D*")
 _BY_NUMBER = "Name the columns by number, as in --column close=5 --column volume=6."
 
 
@@ -31,20 +36,29 @@ def unnamed_layout(head: Rows, chosen: Mapping[str, str], date_format: str | Non
     """The layout of the first run of dated rows, or None if there is none."""
     filled = [number for number, row in enumerate(head) if any(row)]
     for index, start in enumerate(filled):
-        header = head[filled[index - 1]] if index else []
-        dates = headers.match(header, chosen).get("date", [])
-        if "date" in chosen and not dates:
-            dates = [(0, at) for at in headers.positions([""] * len(head[start]), chosen["date"])]
-        named = [at for _, at in dates]
-        # Two rows in a run, so that a date in a title is not taken for the first bar.
-        run = [head[number] for number in filled[index : index + 2]]
-        for date in named or range(min(3, len(head[start]))):
-            dated = [is_date(cell(row, date), date_format, expected=bool(named)) for row in run]
-            is_bar = len(run[0]) > date + 1 and not (date and run[0][0].endswith(":"))
-            if all(dated) and is_bar:
-                if sum(map(bool, header)) > (1 if cell(header, date) else 0):
-                    return _by_header(head, start, header, date, chosen)
-                return _by_position(head, start, date, chosen)
+        row = head[start]
+        # The header is the row above, or the one above a row of units.
+        above = [head[number] for number in reversed(filled[max(index - 2, 0) : index])]
+        titled = [names for names in above if "date" in headers.match(names, chosen)]
+        header = (titled or above or [[]])[0]
+        named = [at for _, at in headers.match(header, chosen).get("date", [])]
+        if "date" in chosen and not named:
+            named = headers.positions([""] * len(row), chosen["date"])
+        for date in named or [*range(min(3, len(row))), len(row) - 1]:
+            below = [head[number] for number in filled[index + 1 : index + 4]]
+            first, *later = (
+                is_date(cell(cells, date), date_format, expected=bool(named))
+                for cells in [row, *below]
+            )
+            # A date in a title has a label before it, and no more dates right below it.
+            is_title = cell(["", *row], date).endswith(":") or (below and not any(later))
+            if not first or len(row) < 2 or (is_title and not named):
+                continue
+            if len(header) == len(row) and has_digit(header[date]) and mostly_figures(header):
+                return _by_position(head, filled[index - 1], date, chosen)  # a badly dated bar
+            if any(name for at, name in enumerate(header) if at != date) and len(header) > 1:
+                return _by_header(head, filled[index - 1] + 1, header, date, chosen)
+            return _by_position(head, start, date, chosen)
     return None
 
 
@@ -53,8 +67,17 @@ def _by_header(
 ) -> Layout:
     check_chosen(header, chosen)
     matches = headers.match(header, chosen)
-    ticker = ticker_column(head[start:], matches, date)
-    columns = [at for at, name in enumerate(header) if name and at > date and at != ticker]
+    ticker = ticker_column(head[start:], header, matches, date)
+    others = {date, *(at for name in ("date", "ticker") for _, at in matches.get(name, [])[:1])}
+    columns = [at for at, name in enumerate(header) if name and at not in others]
+    if columns[:1] == [0] and (header[0] == "#" or headers.is_other_figure(header[0])):
+        del columns[0]  # the rows' numbers
+    # A column of remarks is not a ticker. One that is empty so far may be listed later.
+    columns = [
+        at
+        for at in columns
+        if headers.is_symbol(header[at]) or any(has_digit(cell(row, at)) for row in head[start:])
+    ]
     known = {at for name in VALUES for _, at in matches.get(name, [])}
     names = [header[at] for at in columns]
     if len(columns) == 1 and not known and not headers.is_other_figure(names[0]):
@@ -69,8 +92,8 @@ def _by_header(
         raise no_close(header)
     if not all(map(headers.is_symbol, names)) or any(len(header[at]) > 4 for at in known):
         raise no_close(header)
-    if len(set(names)) < len(names):
-        twice = next(name for name in names if names.count(name) > 1)
+    twice, count = Counter(names).most_common(1)[0]
+    if count > 1:
         raise InputError(f"two columns are headed {shown(twice)}. Remove or rename one.")
     series = {header[at]: {"close": at} for at in columns}
     note = "Each column is read as the closes of the ticker in its header."
@@ -86,9 +109,10 @@ def _by_position(head: Rows, start: int, date: int, chosen: Mapping[str, str]) -
     if "close" in given:
         columns = {name: at for name, at in given.items() if name in VALUES}
         return Layout(start, header, date, {"": columns}, ticker)
-    values = [at for at in range(date + 1, len(row)) if row[at] and ":" not in row[at]]
-    if values and (row[values[0]] == "000000" or not has_digit(row[values[0]])):
-        values = values[1:] if row[values[0]] == "000000" else []
+    sample = head[start : start + 20]
+    values = [at for at in range(date + 1, len(row)) if any(cell(cells, at) for cells in sample)]
+    while values and all(_NOT_A_VALUE.fullmatch(cell(cells, values[0])) for cells in sample):
+        del values[0]
     if len(values) == 1:
         columns = {"close": values[0]}
     elif len(values) >= 4:
@@ -115,9 +139,10 @@ def check_guess(layout: Layout, values: Mapping[str, Floats], days: np.ndarray) 
             raise InputError(
                 f"it has no header, and its values are not open, high, low and close. {_BY_NUMBER}"
             )
-    if layout.guess == "tickers" and 4 <= len(layout.series) <= 12:
-        if _is_one_instrument(values["close"].reshape(len(layout.series), -1)[:, :500]):
-            raise no_close(layout.header)
+    count = len(layout.series)
+    closes = values["close"].reshape(count, -1)[:, :500]
+    if layout.guess == "tickers" and 4 <= count <= 12 and _is_one_instrument(closes):
+        raise no_close(layout.header)
 
 
 def _is_one_instrument(columns: Floats) -> bool:

@@ -25,10 +25,11 @@ HEADERS: dict[str, tuple[str, ...]] = {
         datum, handelstag, handelsdatum, fecha, data, data pregão, data do pregão, séance,
         date de cotation, dato, päivämäärä, päivä, pvm, tarih, дата, дата торгов, ημερομηνία,
         tanggal, tarikh, ngày, วันที่, तारीख, दिनांक, تاريخ, التاريخ, תאריך,
-        日期, 交易日期, 交易日, 日付, 日付け, 年月日, 取引日, 날짜, 일자, 거래일, 거래일자, 기준일""",
+        日期, 交易日期, 交易日, 日付, 日付け, 年月日, 取引日,
+        날짜, 일자, 거래일, 거래일자, 기준일""",
         """datetime, timestamp, day, dt, as of, time open, open time, gmt time, local time,
         snapped at, ch timestamp, ts event, tag, jour, día, giorno, dag, dzień, 时间, 時間, 日時""",
-        "time, period, session, index, unix, unix time, epoch, ts, zeit, время",
+        "time, period, time period, session, index, unix, unix time, epoch, ts, zeit, время",
     ),
     "ticker": (
         """ticker, symbol, ticker symbol, stock symbol, trading symbol, tic, sym, ric, tckrsymb,
@@ -36,15 +37,17 @@ HEADERS: dict[str, tuple[str, ...]] = {
         símbolo, symbole, simbolo, symbool, sembol, kürzel, codneg, nemotécnico, тикер, mã ck,
         股票代码, 证券代码, 股票代號, 證券代號, 銘柄コード, 종목코드""",
         """code, instrument, security, stock, scrip, scrip code, sc code, asset, pair, permno,
-        código, codice, kod, код, ativo, papel, hisse, hisse kodu, walor, emisora, 代码, 代號, コード""",
-        "isin, isin code, code isin, wkn, cusip, sedol",
+        código, codice, kod, код, ativo, papel, hisse,
+        hisse kodu, walor, emisora, 代码, 代號, コード""",
+        "isin, isin code, code isin, cusip, sedol, wkn",
         """name, company, company name, stock name, security name, index name, fund, id, index,
         nombre, nome, nom, naam, nazwa, 名称, 股票名称, 銘柄名, 종목명""",
     ),
     "open": (
         """open, opening, open price, opening price, price open, px open, open prc, opnpric, first,
         open value, open index value, day open, prcod, ch opening price,
-        eröffnung, eröffnungskurs, eroeffnung, erster, erster kurs, erster preis, ouverture, ouv,
+        eröffnung, eröffnungskurs, eroeffnung, eröffn,
+        erster, erster kurs, erster preis, ouverture, ouv,
         premier, cours d'ouverture, apertura, precio de apertura, abertura, preço de abertura,
         openingskoers, öppning, öppningskurs, öppen, åpning, åpningskurs, åbning, åbningskurs, åben,
         avaus, avauskurssi, otwarcie, kurs otwarcia, otevření, nyitó, deschidere, açılış,
@@ -74,7 +77,7 @@ HEADERS: dict[str, tuple[str, ...]] = {
     "close": (
         """close, closing, close price, closing price, price close, close last, px last, px close,
         clspric, close value, closing value, close index value, day close, official close, prccd,
-        unadjusted close, dlyclose, ch closing price,
+        unadjusted close, dlyclose, ch closing price, close close price adjusted for splits,
         schluss, schlusskurs, schlusspreis, clôture, cours de clôture, clot, fermeture, cierre,
         precio de cierre, precio cierre, fechamento, fecho, preço de fechamento, chiusura,
         prezzo di chiusura, slot, slotkoers, sluiting, stängning, stängningskurs, slutkurs,
@@ -87,28 +90,34 @@ HEADERS: dict[str, tuple[str, ...]] = {
         settlement price, settle price, nav, nav per share, net asset value,
         zuletzt, letzter, letzter kurs, letzter preis, dernier, dernier cours, último,
         último precio, último preço, ultimo prezzo, laatste, senaste, senast, siste, sist, sidste,
-        seneste, viimeisin, ostatnio, ostatni, poslední, utolsó, şimdi, son fiyat, последняя,
+        seneste, viimeisin, viim,
+        ostatnio, ostatni, poslední, utolsó, şimdi, son fiyat, последняя,
         последняя цена, посл, τελευταία, terakhir, lần cuối, ล่าสุด, آخر سعر, שער אחרון,
         最新价, 单位净值, 基準価額, 현재가""",
         """price, prices, share price, stock price, unit price, prc, dlyprc, rate, quote,
         kurs, preis, cours, prix, valeur liquidative, precio, cotización, preço, cotação, prezzo,
         quotazione, koers, prijs, pris, kurssi, hinta, cena, kurz, árfolyam, preț, fiyat, цена,
-        курс, ціна, τιμή, harga, giá, ราคา, मूल्य, السعر, שער, מחיר, 价格, 價格, 価格, 株価, 가격""",
+        курс, ціна, τιμή, harga, giá, ราคา, मूल्य, السعر,
+        שער, מחיר, 价格, 價格, 価格, 株価, 가격""",
         "value, index value, index level, level, obs value, wert, valeur, valor, valore, значение",
     ),
     "adj_close": (
         """adj close, adjusted close, close adj, close adjusted, adj close price, adjusted,
         adjusted close price, adjusted closing price, adj price, adjusted price,
+        adj close adjusted close price adjusted for splits and dividend and/or capital gain
+        distributions,
         adj schluss, adj schlusskurs, bereinigter schlusskurs, clôture ajustée, cours ajusté,
         cours de clôture ajusté, cierre ajustado, cierre ajus, fechamento ajustado, fech ajustado,
         chiusura aggiustata, chiusura rettificata, chiusura agg, düzeltilmiş kapanış,
-        复权收盘价, 复权价, 經調整收市價, 調整後收盤價, 調整後終値, 終値調整値, 수정종가, 수정주가""",
+        复权收盘价, 复权价, 經調整收市價, 調整後收盤價,
+        調整後終値, 終値調整値, 수정종가, 수정주가""",
     ),
     "volume": (
         """volume, vol, total volume, trading volume, traded volume, trade volume, share volume,
         px volume, shares traded, no of shares, number of shares, total traded quantity,
         total trade quantity, tottrdqty, ttl trd qnty, ttltradgvol, cshtrd, dlyvol,
-        volumen, stück, stücke, stückzahl, umsatz in stück, volumi, volym, volum, volyymi, wolumen,
+        volumen, stück, stücke, stuecke,
+        stückzahl, umsatz in stück, volumi, volym, volum, volyymi, wolumen,
         wol, objem, hacim, hac, объём, объем торгов, όγκος, kl, khối lượng, ปริมาณ, मात्रा,
         الحجم, حجم, נפח, 成交量, 交易量, 成交股數, 出来高, 売買高, 거래량""",
         "quantity, qty, quantité, quantidade, cantidad, títulos, titres, aantal, antal, antall",
@@ -133,11 +142,15 @@ TERSE_HEADERS = {
 
 # Figures that are neither a close nor, alone or as part of a header, a ticker.
 OTHER_HEADERS = """change, chg, change percent, pct change, return, returns, log return, var,
-    variation, prev, previous, pre, bid, ask, mid, adj, avg, average, vwap, turnover, trades, amount,
-    spread, market cap, open interest, openint, net, diff, total, year, month, no"""
+    variation, prev, previous, pre, bid, ask, mid, adj, avg,
+    average, vwap, turnover, trades, amount,
+    spread, market cap, open interest, openint, net, diff, total, year, month, no, unnamed 0"""
 
 CURRENCIES = """USD EUR GBP GBX JPY CNY RMB HKD TWD KRW INR PKR CHF CAD AUD NZD SGD SEK NOK DKK PLN
     CZK HUF RON TRY RUB BRL MXN ARS CLP ZAR ILS SAR AED IDR MYR THB VND USDT TL Rs"""
+
+# Written beside a price, as are currency signs and three-letter codes.
+MONEY = "usdt gbp руб lei rs rp rm kr zł kč ft tl fr p r 円 元 원"
 
 # One line a language. An abbreviation belongs to the first month here that it begins.
 MONTHS = """
@@ -168,7 +181,7 @@ WEEKDAYS = """monday tuesday wednesday thursday friday saturday sunday
     maandag dinsdag woensdag donderdag vrijdag zaterdag zondag
     måndag tisdag tirsdag onsdag torsdag fredag lördag söndag"""
 
-# What stands between the parts of a date: 3rd of May, 3 de mayo, 2021年5月3日, 3 мая 2021 г.
+# What stands between the parts of a date: 3rd of May, 3 de mayo, 2021年5月3日
 DATE_FILLERS = "st nd rd th of er de del den г года r 年 月 日 년 월 일"
 
 # Abbreviations after a number, and their power of ten.

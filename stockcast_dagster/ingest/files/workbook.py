@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Literal
@@ -18,6 +19,7 @@ from stockcast_dagster.ingest.files.grid import HEAD_ROWS, Body, Grid
 
 # The address of a cell that is not empty. An empty one closes its own tag.
 _ADDRESS = re.compile(rb"""\sr=["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*+(?<!/)>""")
+_SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]*+>\s*+<(?:\w+:)?v>(\d{1,9})""")
 _DAMAGED = (
     fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError,
     pl.exceptions.PolarsError,
@@ -43,17 +45,25 @@ def _check_size(path: Path) -> None:
             raise InputError(
                 "it is an archive but not an xlsx workbook. Unpack it, or save it as xlsx or CSV."
             )
-        limits.WORKBOOK_BYTES.check(sum(entry.file_size for entry in archive.infolist()))
-        cells = 0
+        size = sum(entry.file_size for entry in archive.infolist())
+        limits.WORKBOOK_BYTES.check(size)
+        cells, uses = 0, Counter[bytes]()
         for entry in archive.infolist():
             with archive.open(entry) as part:
-                cells += _extent(part)
+                cells += _extent(part, uses)
             limits.WORKBOOK_CELLS.check(cells)
+        # Text is stored once, and unpacked into every cell that uses it.
+        if "xl/sharedStrings.xml" in archive.namelist():
+            texts = re.split(rb"<(?:\w+:)?si/?>", archive.read("xl/sharedStrings.xml"))[1:]
+            size += sum(len(text) * uses[b"%d" % number] for number, text in enumerate(texts))
+            limits.WORKBOOK_BYTES.check(size)
 
 
-def _extent(part: IO[bytes]) -> int:
+def _extent(part: IO[bytes], uses: Counter[bytes]) -> int:
+    """The cells from A1 to a sheet's last. Adds to `uses` the shared texts that they hold."""
     rows, columns, tail = 0, 0, b""
     while chunk := part.read(1 << 20):
+        uses.update(_SHARED_TEXT.findall(chunk))
         if addresses := _ADDRESS.findall(tail + chunk):
             letters, numbers = zip(*addresses, strict=True)
             rows = max(rows, *map(int, set(numbers)))

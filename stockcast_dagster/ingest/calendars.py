@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from stockcast_dagster.errors import InputError
+from stockcast_dagster.errors import InputError, suggest
 from stockcast_dagster.home import replacing
 from stockcast_dagster.ingest.exchanges import EVERY_DAY, NEW_YORK, WEEKDAYS, exchange_of
-from stockcast_dagster.settings import TickerSettings, suggest
+from stockcast_dagster.settings import TickerSettings
 
 Days = NDArray[np.datetime64]
 
@@ -141,11 +141,10 @@ def _fitting(dates: Days, folder: Path | None) -> str | None:
     if np.is_busday(recent).sum() == len(weekdays):
         return None
     new_york = named_calendar(NEW_YORK, folder)
-    sessions = new_york.is_session(weekdays).sum()
-    holidays = len(weekdays) - sessions
-    kept = new_york.is_session(recent).sum()
-    on_holidays = np.is_busday(recent).sum() - kept
-    fits = holidays and on_holidays <= 0.1 * holidays and kept >= 0.95 * sessions
+    is_open, has_bar = new_york.is_session(weekdays), np.isin(weekdays, recent)
+    holidays = (~is_open).sum()
+    gaps = (np.diff(has_bar[is_open].astype(int)) < 0).sum()
+    fits = holidays and has_bar[~is_open].sum() <= holidays / 10 and gaps <= holidays / 3
     return NEW_YORK if fits else None
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Rows = NDArray[np.intp]
 
 BAR = ("open", "high", "low", "close", "adj_close", "volume")
 DELIVERED = (*BAR, "split_factor", "dividend")
@@ -89,7 +90,7 @@ def by_ticker(frame: pl.DataFrame) -> dict[str, History]:
         frame = frame.drop("ticker")[grouped["index"].explode()]
         runs = grouped.select(len=pl.col("index").list.len(), value="ticker")
     columns = {"date": frame["date"].to_numpy()}
-    for name in (*DELIVERED, *SCALES, "delivery_id"):
+    for name in (*DELIVERED, *SCALES, "kept_split", "delivery_id"):
         if name in frame and frame[name].null_count() < len(frame):
             columns[name] = frame[name].cast(float).to_numpy()
         else:

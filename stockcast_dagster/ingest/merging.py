@@ -1,13 +1,12 @@
 """Merges one ticker's delivered bars into its stored ones."""
 
 import datetime as dt
-import math
 from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from stockcast_dagster.ingest.cleaning.splits import CLEAR_SPLIT
+from stockcast_dagster.ingest.cleaning.splits import CLEAR_SPLIT, stated_splits
 from stockcast_dagster.ingest.history import (
     DELIVERED,
     SCALES,
@@ -15,9 +14,10 @@ from stockcast_dagster.ingest.history import (
     History,
     Issue,
     Mask,
+    Rows,
     joined,
 )
-from stockcast_dagster.ingest.overlap import JITTER, compare
+from stockcast_dagster.ingest.overlap import JITTER, compare, scales
 
 
 @dataclass
@@ -34,6 +34,7 @@ class Merged:
     notes: list[str] = field(default_factory=list)
 
 
+@np.errstate(all="ignore")
 def merge(stored: History | None, delivered: History, *, replace: bool = False) -> Merged:
     """Raises InputError, in words that follow the ticker's name, if the two cannot be joined."""
     delivered, repeats = _one_per_date(delivered)
@@ -80,14 +81,14 @@ def _says_more(new: History, old: History) -> Mask:
     return differs
 
 
-def _shared(stored: History, delivered: History) -> tuple[np.ndarray, np.ndarray]:
+def _shared(stored: History, delivered: History) -> tuple[Rows, Rows]:
     """The rows of each that have the same dates."""
     at = np.searchsorted(stored["date"], delivered["date"]).clip(max=len(stored) - 1)
     found = stored["date"][at] == delivered["date"]
     return at[found], np.flatnonzero(found)
 
 
-def _without(length: int, rows: np.ndarray) -> Mask:
+def _without(length: int, rows: Rows) -> Mask:
     mask = np.ones(length, bool)
     mask[rows] = False
     return mask
@@ -125,90 +126,75 @@ def _extended(stored: History, delivered: History) -> Merged:
         return merged
 
     old = old.restated()
-    corrected = changed & ~(
-        np.abs(new["close"] / np.where(old["close"], old["close"], np.nan) - 1) <= JITTER
-    )
+    expected = old["close"].copy()
     comparable = (old["close"] > 0) & (new["close"] > 0)
-    scaled = np.zeros(len(stored), bool)
+    rescaled, since = stored, dt.date.max
     # A lone bar has nothing to restate with it.
     if comparable.any() and len(delivered) > 1:
         basis = compare(old.take(comparable), new.take(comparable))
-        factors = _factors(stored, ours[comparable], new.take(comparable), *basis)
-        corrected[comparable] &= ~(basis.explained & (basis.factor != 1))
-        # The series that reaches further is on today's basis, and the other is brought to it.
-        outdated = delivered.day(-1) < stored.day(-1)
-        for name, factor in factors.items():
-            if outdated and factor[-1] != 1:
-                delivered, factors[name] = (
-                    delivered.times(1 / factor[-1], name),
-                    factor / factor[-1],
-                )
-            scaled |= factors[name] != 1
-        _record_restatement(merged, factors, delivered)
+        lasting = basis.lasting()
+        expected[comparable] = np.where(
+            basis.explained & (lasting != 1),
+            new["close"][comparable],
+            expected[comparable] * lasting,
+        )
+        factors = scales(stored.restated(), ours[comparable], new.take(comparable), basis)
+        if delivered.day(-1) < stored.day(-1):
+            # The stored bars reach further, so theirs is today's basis.
+            for name, factor in factors.items():
+                delivered = delivered.times(1 / factor[-1], name)
+                factors[name] = factor / factor[-1]
+        if ours[0] > 0 or lasting[0] == basis.factor[0]:
+            _record_restatement(merged, factors, delivered)
         rescaled = stored.assign(**{name: stored[name] * factors[name] for name in SCALES})
-    else:
-        rescaled = stored
+        scaled = np.any([factor != 1 for factor in factors.values()], axis=0)
+        since = stored.day(scaled.argmax()) if scaled.any() else since
 
-    for row in np.flatnonzero(corrected):
-        detail = f"The close {old['close'][row]:.8g} is corrected to {new['close'][row]:.8g}."
-        merged.issues.append(Issue(new.day(row), "correction", "repaired", detail))
+    _record_corrections(merged, expected[changed], new.take(changed))
     incoming = delivered.take(_without(len(delivered), theirs[~changed]))
     merged.superseded.append(stored.take(ours[changed]))
     merged.bars = joined([rescaled.take(_without(len(stored), ours[changed])), incoming])
-    merged.since = min(
-        incoming.day(0), stored.day(scaled.argmax()) if scaled.any() else dt.date.max
-    )
+    merged.since = min(since, incoming.day(0))
+    _keep_splits(merged, stored)
     return merged
 
 
-def _factors(
-    stored: History, rows: np.ndarray, new: History, basis: Floats, explained: Mask
-) -> dict[str, Floats]:
-    """What takes each stored bar to the delivery's basis: the factor of the next shared day."""
-    stored = stored.restated()
-    old = stored.take(rows)
+def _keep_splits(merged: Merged, stored: History) -> None:
+    """Remember each split whose only evidence was in a bar that has been superseded."""
+    known = stated_splits(stored.restated())
+    clear = np.flatnonzero(np.abs(np.log(known)) > CLEAR_SPLIT)
+    if not len(clear):
+        return
+    rows = np.searchsorted(merged.bars["date"], stored["date"][clear])
+    lost = np.isnan(stated_splits(merged.bars.restated())[rows])
+    if lost.any():
+        kept = merged.bars["kept_split"].copy()
+        kept[rows[lost]] = known[clear[lost]]
+        merged.bars = merged.bars.assign(kept_split=kept)
+        merged.since = min(merged.since or dt.date.max, merged.bars.day(rows[lost][0]))
 
-    def spread(known: np.ndarray, values: Floats) -> Floats:
-        return values[np.searchsorted(known, np.arange(len(stored))).clip(max=len(known) - 1)]
 
-    close = spread(rows, basis)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        adjusted, volume = new["adj_close"] / old["adj_close"], new["volume"] / old["volume"]
-    usable = explained & np.isfinite(adjusted) & (adjusted > 0)
-    adjusted = np.where(np.abs(adjusted / basis - 1) <= JITTER, basis, adjusted)
-    adj_close = spread(rows[usable], adjusted[usable]) if usable.any() else close.copy()
-
-    # If the stored history jumps at the overlap's edge and the delivery does not, then the
-    # stored overlap was wrong, and the bars beyond it were right.
-    edges = ((rows[0] - 1, 0, slice(rows[0])), (rows[-1] + 1, -1, slice(rows[-1] + 1, None)))
-    for beside, edge, beyond in edges:
-        size = abs(math.log(basis[edge]))
-        neighbour = stored["close"][beside] if 0 <= beside < len(stored) else 0
-        if size > CLEAR_SPLIT and neighbour > 0:
-            jump, gap = (abs(math.log(bars["close"][edge] / neighbour)) for bars in (old, new))
-            if gap < size / 4 < jump:
-                close[beyond] = adj_close[beyond] = 1
-
-    # A split restates volumes too. A change of unit or a dividend adjustment does not.
-    usable = (basis != 1) & np.isfinite(volume) & (volume > 0)
-    nearer = np.abs(np.log(volume[usable] * basis[usable])) < np.abs(np.log(volume[usable]))
-    by_split = not usable.any() or nearer.mean() >= 0.5
-    volumes = 1 / close if by_split else np.ones(len(stored))
-    return {"close_scale": close, "adj_scale": adj_close, "volume_scale": volumes}
+def _record_corrections(merged: Merged, expected: Floats, new: History) -> None:
+    corrected = np.flatnonzero(np.abs(new["close"] - expected) > JITTER * np.abs(expected))
+    for row in corrected:
+        detail = f"The close {expected[row]:.8g} is corrected to {new['close'][row]:.8g}."
+        merged.issues.append(Issue(new.day(row), "correction", "repaired", detail))
+    if len(corrected):
+        merged.notes.append(f"corrected closes: {len(corrected):,}, listed in price_issues")
 
 
 def _record_restatement(merged: Merged, factors: dict[str, Floats], delivered: History) -> None:
     close, adjusted = factors["close_scale"][0], factors["adj_scale"][0]
-    found = []
-    if close != 1:
-        found.append(("restatement", f"earlier prices are multiplied by {close:.6g}"))
-    if abs(adjusted / close - 1) > JITTER:
-        found.append(("dividend", f"earlier adjusted closes are multiplied by {adjusted:.6g}"))
-    for name, what in (("close_scale", "prices"), ("adj_scale", "adjusted closes")):
-        if (scale := delivered[name][0]) != 1:
-            found.append(("restatement", f"its {what} are multiplied by {scale:.6g}"))
-            break
-    for rule, what in found:
-        detail = f"A delivery from this date on is on another basis than the stored bars: {what}."
-        merged.issues.append(Issue(delivered.day(0), rule, "repaired", detail))
-        merged.notes.append(f"{rule}: {what}")
+    own_close, own_adjusted = delivered["close_scale"][0], delivered["adj_scale"][0]
+    findings = (
+        ("restatement", "earlier prices", close, 1),
+        ("dividend", "earlier adjusted closes", adjusted, close),
+        ("restatement", "its prices", own_close, 1),
+        ("dividend", "its adjusted closes", own_adjusted, own_close),
+    )
+    for rule, what, factor, expected in findings:
+        if abs(factor / expected - 1) > JITTER:
+            done = f"{what} are multiplied by {factor:.6g}"
+            detail = f"A delivery from this date on differs by a constant factor: {done}."
+            merged.issues.append(Issue(delivered.day(0), rule, "repaired", detail))
+            merged.notes.append(f"{rule}, so {done}")

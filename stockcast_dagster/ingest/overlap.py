@@ -7,7 +7,7 @@ import numpy as np
 
 from stockcast_dagster.errors import InputError
 from stockcast_dagster.ingest.cleaning.splits import CLEAR_SPLIT, split_ratio
-from stockcast_dagster.ingest.history import Floats, History, Mask
+from stockcast_dagster.ingest.history import Floats, History, Mask, Rows
 
 # Vendors compute in single precision, so the same bar differs by this much between replies.
 JITTER = 5e-7
@@ -24,6 +24,11 @@ class Basis(NamedTuple):
     factor: Floats
     explained: Mask
 
+    def lasting(self) -> Floats:
+        """The factors, less those of one day only, which are corrections."""
+        same = self.factor[1:] == self.factor[:-1]
+        return np.where(np.append(same, not len(same)) | np.append(False, same), self.factor, 1.0)
+
 
 def compare(old: History, new: History) -> Basis:
     """Tell restatements from corrections in bars of the same dates, with positive closes.
@@ -35,16 +40,52 @@ def compare(old: History, new: History) -> Basis:
     splits = _split_steps(old, new, ratio, rounding)
     ratio = ratio - np.log(splits)
     factor = _common_factor(ratio, rounding)
-    rest = ratio - math.log(factor)
+    rest = ratio - np.log(factor)
     explained = np.abs(rest) <= 2 * rounding
     if not explained.all():
         _refuse_unless_corrections(old, new, rest, rounding, explained)
     return Basis(splits * factor, explained)
 
 
+def scales(stored: History, rows: Rows, new: History, basis: Basis) -> dict[str, Floats]:
+    """What takes each stored bar to the delivery's basis: the factor of the next shared day.
+
+    `rows` are the stored bars that `new` and `basis` are about.
+    """
+    old, factor = stored.take(rows), basis.factor
+
+    def spread(known: Rows, values: Floats) -> Floats:
+        return values[np.searchsorted(known, np.arange(len(stored))).clip(max=len(known) - 1)]
+
+    close = spread(rows, factor)
+    adjusted = new["adj_close"] / old["adj_close"]
+    adjusted = np.where(np.abs(adjusted / factor - 1) <= JITTER, factor, adjusted)
+    usable = basis.explained & np.isfinite(adjusted) & (adjusted > 0)
+    adj_close = spread(rows[usable], adjusted[usable]) if usable.any() else close.copy()
+
+    # Where the stored history jumps on reaching a shared day and the delivery would not, the
+    # shared day was wrong and the bars beside it were right.
+    bounds = np.concatenate([[-1], rows, [len(stored)]])
+    for k in np.flatnonzero(np.diff(bounds) > 1):
+        between = slice(bounds[k] + 1, bounds[k + 1])
+        shared, beside = (k, bounds[k + 1] - 1) if k < len(rows) else (-1, bounds[k] + 1)
+        size = abs(np.log(factor[shared]))
+        jump, gap = (abs(np.log(b["close"][shared] / stored["close"][beside])) for b in (old, new))
+        if size > CLEAR_SPLIT and gap < size / 4 < jump:
+            close[between] = adj_close[between] = 1
+
+    # A split restates volumes too. A change of unit or a dividend adjustment does not.
+    volume = np.log(new["volume"] / old["volume"])
+    usable = (factor != 1) & np.isfinite(volume)
+    nearer = np.abs(volume + np.log(factor)) < np.abs(volume)
+    by_split = not usable.any() or nearer[usable].mean() >= 0.5
+    volumes = 1 / close if by_split else np.ones(len(stored))
+    return {"close_scale": close, "adj_scale": adj_close, "volume_scale": volumes}
+
+
 def _rounding(closes: Floats) -> Floats:
-    """Each close's relative error if it was rounded to the decimals that all of them have."""
-    decimals = next((d for d in range(2, 8) if np.array_equal(closes, closes.round(d))), 8)
+    """Each close's relative error if it was rounded to the decimals that most of them have."""
+    decimals = next((d for d in range(2, 8) if (closes == closes.round(d)).mean() > 0.5), 8)
     return 0.5 * 10.0**-decimals / closes
 
 
@@ -72,9 +113,11 @@ def _common_factor(ratio: Floats, rounding: Floats) -> float:
     if (np.abs(ratio) <= rounding).sum() >= shared.sum():
         return 1.0
     if shared.sum() > max(1, len(ratio) / 2):
-        factor = math.exp(np.average(ratio[shared], weights=rounding[shared] ** -2))
+        factor = np.exp(np.average(ratio[shared], weights=rounding[shared] ** -2))
         return split_ratio(factor, float(rounding[shared].min())) or factor
-    return split_ratio(math.exp(ratio[middle]), max(OTHER_SOURCE, rounding[middle])) or 1.0
+    # Only a long overlap can show a split's ratio through another source's noise.
+    noise = OTHER_SOURCE if len(ratio) >= 10 else 0
+    return split_ratio(np.exp(ratio[middle]), max(noise, rounding[middle])) or 1.0
 
 
 def _refuse_unless_corrections(

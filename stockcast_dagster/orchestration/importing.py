@@ -33,7 +33,7 @@ def read_file(path: Path, options: ReadOptions) -> Delivery:
     try:
         read = read_prices(path, options)
     except InputError as error:
-        delivery.refusal = _text(str(error))
+        delivery.refusal = _text(str(error).replace(str(path), path.name))
     else:
         delivery.bars, delivery.notes = read.bars, list(read.notes)
         delivery.dropped = Counter({"no close": read.dropped})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import tomlkit
 
-from stockcast_dagster.errors import InputError
+from stockcast_dagster.errors import InputError, suggest
 from stockcast_dagster.orchestration.deliveries import Delivery, Loaded, follow_settings, store
 from stockcast_dagster.orchestration.fetching import fetch_symbols, record_answers
 from stockcast_dagster.orchestration.freshness import update_status
@@ -15,7 +15,6 @@ from stockcast_dagster.settings import (
     editing_settings,
     load_settings,
     normalize_ticker,
-    suggest,
 )
 from stockcast_dagster.warehouse import prices
 from stockcast_dagster.warehouse.store import Warehouse

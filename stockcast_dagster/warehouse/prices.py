@@ -81,7 +81,7 @@ def write_raw(
     for ticker, change in merged.items():
         first = np.searchsorted(change.bars["date"], np.datetime64(change.since, "D"))
         changed.append((ticker, change.bars.take(slice(first, None))))
-    for frame in frames(changed, *SCALES):
+    for frame in frames(changed, *SCALES, "kept_split"):
         warehouse.insert("raw_prices", frame)
     for frame in frames([(t, bars) for t, change in merged.items() for bars in change.superseded]):
         warehouse.insert("price_revisions", frame.with_columns(replaced_at=now))

@@ -154,7 +154,7 @@ def test_fields_that_contradict_the_close_become_null(desk, delivered, kept):
 def test_a_close_of_zero_is_rejected_and_a_missing_one_is_no_bar(desk):
     desk.deliver(bars([100, 0, None, 101]))
     assert desk.column(table="raw_prices") == [100, 0, 101]
-    assert (desk.column(), desk.issues()) == ([100, 101], [("zero_close", "rejected")])
+    assert (desk.column(), desk.issues()) == ([100, 101], [("no_price", "rejected")])
 
 
 def test_negative_prices_are_stored(desk):

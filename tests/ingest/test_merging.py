@@ -78,6 +78,12 @@ def test_one_shared_day_is_a_correction(desk, later):
     assert desk.column() == [100, 102, *later]
 
 
+def test_a_file_of_scattered_corrections_leaves_the_bars_between(desk):
+    desk.deliver(bars([100, 1020, 101, 103, 1040, 105]))
+    desk.deliver(pl.concat([bars([102], 1), bars([104], 4)]))
+    assert desk.column() == [100, 102, 101, 103, 104, 105]
+
+
 def test_another_exchanges_closes_are_corrections(desk):
     other = WALK * np.exp(np.random.default_rng(0).normal(0, 0.0005, 300))
     desk.deliver(bars(WALK), bars(other[100:], 100))
@@ -107,6 +113,16 @@ def test_quoted_closes_without_their_split_do_not_replace_adjusted_ones(desk):
     desk.deliver(bars(WALK))
     with pytest.raises(InputError, match="another adjustment basis"):
         desk.deliver(bars(WALK * np.where(np.arange(300) < 100, 2, 1)))
+
+
+@pytest.mark.parametrize(
+    "evidence", [{"split_factor": [None, None, 2]}, {"adj_close": [50, 51, 52]}]
+)
+def test_a_split_outlives_the_bars_that_told_of_it(desk, evidence):
+    desk.deliver(bars([100, 102, 52], **evidence))
+    desk.deliver(bars([102, 52, 53], 1, volume=[1, 2, 2]))
+    desk.load("[ticker.X]\ncalendar = 'XNYS'")
+    assert desk.column() == [50, 51, 52, 53]
 
 
 def test_of_two_bars_for_a_date_the_last_with_a_price_is_kept(desk):

@@ -9,12 +9,16 @@ from stockcast_dagster.ingest.history import History, Issue
 
 # Adjusted prices differ from each other by this much through rounding alone.
 ROUNDING = 1e-6
+# Beyond this, or its inverse, a number is a placeholder.
+LARGEST_PRICE = 1e30
 
 
 def reject_unusable(bars: History, excluded: Collection[dt.date], issues: list[Issue]) -> History:
-    keep = bars["close"] != 0
+    size = np.abs(bars["close"])
+    keep = (size > 1 / LARGEST_PRICE) & (size < LARGEST_PRICE)
     for row in np.flatnonzero(~keep):
-        issues.append(Issue(bars.day(row), "zero_close", "rejected", "A close of 0 is no price."))
+        detail = f"A close of {bars['close'][row]:.6g} is no price."
+        issues.append(Issue(bars.day(row), "no_price", "rejected", detail))
     if excluded:
         listed = keep & np.isin(bars["date"], np.array(list(excluded), "datetime64[D]"))
         for row in np.flatnonzero(listed):

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from stockcast_dagster.ingest.calendars import Calendar
 from stockcast_dagster.ingest.cleaning.bars import blank_contradictions, reject_unusable
 from stockcast_dagster.ingest.cleaning.moves import flag_gaps, judge_moves
@@ -19,14 +21,16 @@ class Cleaned(NamedTuple):
     issues: list[Issue]
 
 
+@np.errstate(all="ignore")
 def clean(raw: History, settings: TickerSettings, calendar: Calendar) -> Cleaned:
     """One ticker's `prices` from its `raw_prices`. Nothing else bears on them, not the clock."""
     issues: list[Issue] = []
     flag_gaps(raw["date"], calendar, issues)
-    bars = reject_unusable(raw.restated(), settings.exclude_dates, issues)
+    delivered = raw.restated()
+    bars = reject_unusable(delivered, settings.exclude_dates, issues)
     if len(bars):
         bars = link_adjusted(bars, issues)
-        bars = adjust_splits(bars, settings.splits, raw, issues)
+        bars = adjust_splits(bars, settings.splits, delivered, issues)
         bars = one_unit(bars, settings.splits, issues)
         bars = judge_moves(bars, calendar, issues)
         bars = blank_contradictions(bars, issues)

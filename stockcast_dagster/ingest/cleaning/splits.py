@@ -6,17 +6,18 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from stockcast_dagster.ingest.history import History, Issue, before, log_moves
+from stockcast_dagster.ingest.history import Floats, History, Issue, before, log_moves
 
 # Below this, an ordinary day's move can pass for the split.
 CLEAR_SPLIT = math.log(1.19)
+LARGEST_SPLIT = 1e6
 UNEVEN_SPLITS = (6 / 5, 5 / 4, 4 / 3, 3 / 2, 5 / 3, 5 / 2)
 
 
 def split_ratio(factor: float, tolerance: float) -> float | None:
     """The ratio of a usual split or reverse split within a relative tolerance of `factor`."""
     size = max(factor, 1 / factor)
-    if not math.isfinite(size):
+    if not size < LARGEST_SPLIT:
         return None
     nearest = min((max(2, round(size)), *UNEVEN_SPLITS), key=lambda ratio: abs(ratio - size))
     if abs(nearest / size - 1) > tolerance:
@@ -24,23 +25,32 @@ def split_ratio(factor: float, tolerance: float) -> float | None:
     return nearest if factor > 1 else 1 / nearest
 
 
-def adjust_splits(
-    bars: History, declared: Mapping[dt.date, float], events: History, issues: list[Issue]
-) -> History:
-    """Apply each split that the closes still show. `events` also has the rejected bars."""
-    moves, adjusted_moves = log_moves(bars["close"]), log_moves(bars["adj_close"])
-    steps = adjusted_moves - moves
-    splits: dict[int, tuple[float, str]] = {}
+def stated_splits(bars: History) -> Floats:
+    """The ratio of each split that the bars tell of, and NaN on other days."""
+    ratios = bars["kept_split"].copy()
+    steps = log_moves(bars["adj_close"] / bars["close"])
     for row in np.flatnonzero(np.abs(steps) > CLEAR_SPLIT):
         paid = max(np.nan_to_num(bars["dividend"][row]), 0) / bars["close"][row]
-        if ratio := split_ratio(np.exp(steps[row]) / (1 + paid), 0.01):
-            splits[int(row)] = ratio, "the adjusted close"
-    listed = np.flatnonzero((events["split_factor"] > 0) & (events["split_factor"] != 1))
-    splits |= _by_row(bars, {events.day(k): events["split_factor"][k] for k in listed}, "its bar")
+        ratios[row] = split_ratio(np.exp(steps[row]) / (1 + paid), 0.01) or ratios[row]
+    listed = bars["split_factor"]
+    return np.where((listed > 1 / LARGEST_SPLIT) & (listed < LARGEST_SPLIT), listed, ratios)
+
+
+def adjust_splits(
+    bars: History, declared: Mapping[dt.date, float], delivered: History, issues: list[Issue]
+) -> History:
+    """Apply each split that the closes still show. `delivered` also has the rejected bars."""
+    splits: dict[int, tuple[float, str]] = {}
+    for source in (bars,) if len(bars) == len(delivered) else (bars, delivered):
+        ratios = stated_splits(source)
+        days = {source.day(row): ratios[row] for row in np.flatnonzero(ratios > 0)}
+        splits |= _by_row(bars, days, "the delivered bars")
     splits |= _by_row(bars, declared, "the settings")
     if not splits:
         return bars
 
+    moves, adjusted_moves = log_moves(bars["close"]), log_moves(bars["adj_close"])
+    steps = adjusted_moves - moves
     factors, adjusted_factors = np.ones(len(bars)), np.ones(len(bars))
     for row, (ratio, witness) in splits.items():
         size = math.log(ratio)
@@ -102,7 +112,10 @@ def link_adjusted(bars: History, issues: list[Issue]) -> History:
     share = bars["adj_close"] / bars["close"]
     factors = np.ones(len(bars))
     for row in seams[np.abs(share[seams - 1] - 1) < 1e-9]:
-        paid = np.nan_to_num(bars["dividend"][row] / bars["close"][row - 1])
+        previous, split = bars["close"][row - 1], bars["split_factor"][row]
+        if _shows(np.log(bars["close"][row] / previous), np.log(split)):
+            previous /= split
+        paid = np.nan_to_num(bars["dividend"][row] / previous)
         lasts = row + 1 < len(bars) and abs(share[row + 1] - share[row]) < 1e-3 * share[row]
         factor = share[row] * (1 - paid)
         if (paid > 0 or lasts) and 0 < factor < 1 - 1e-6:

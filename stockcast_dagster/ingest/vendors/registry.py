@@ -10,11 +10,10 @@ from typing import NamedTuple
 import polars as pl
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
-from stockcast_dagster.errors import InputError
+from stockcast_dagster.errors import InputError, suggest
 from stockcast_dagster.ingest.vendors.contract import Outage, Vendor, VendorError
 from stockcast_dagster.ingest.vendors.tiingo import Tiingo
 from stockcast_dagster.ingest.vendors.yahoo import Yahoo
-from stockcast_dagster.settings import suggest
 
 VENDORS: dict[str, type[Vendor]] = {"yahoo": Yahoo, "tiingo": Tiingo}
 

@@ -46,6 +46,7 @@ TABLES = (
             number("close_scale", "What restatements multiply its open, high, low and close by."),
             number("adj_scale", "What restatements multiply its adj_close by."),
             number("volume_scale", "What restatements multiply its volume by."),
+            number("kept_split", "A split on this day that only superseded bars told of."),
         ),
     ),
     Table(

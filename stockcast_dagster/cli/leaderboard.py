@@ -55,7 +55,7 @@ def print_leaderboard(
         and (not models or cell.model in models or cell.verdict == "baseline")
     ]
     if not cells:
-        say('No model has been scored. See why with: stockcast sql "from skipped"')
+        say("No model has been scored. The tables skipped and failures give the reasons.")
         return
     first, *others = _grouped(cells, lambda cell: (cell.target, cell.horizon))
     any_model = "any selected model" if models else "any model"

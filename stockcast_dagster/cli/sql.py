@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import os
+import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
@@ -31,7 +32,7 @@ class Format(StrEnum):
 def sql(
     query: Annotated[
         str | None,
-        typer.Argument(metavar="[QUERY]", help="One DuckDB select. Without it, list the tables."),
+        typer.Argument(metavar="QUERY", help="One DuckDB select. Without it, list the tables."),
     ] = None,
     output: Annotated[Format, typer.Option("--format", help="How to print the rows.")] = (
         Format.table
@@ -40,17 +41,17 @@ def sql(
 ) -> None:
     """Query the results with read-only SQL.
 
+    \b
     Examples:
-
-    stockcast sql
-
-    stockcast sql "select * from model_summary where period = 'whole'"
-
-    stockcast sql "from leaderboard" --format csv > leaderboard.csv
+      stockcast sql
+      stockcast sql "select * from model_summary where period = 'whole'"
+      stockcast sql "from leaderboard" --format csv > leaderboard.csv
     """
     from stockcast_dagster.warehouse.querying import RELATIONS, run_query
 
     write = {Format.table: _write_table, Format.csv: _write_csv, Format.json: _write_json}[output]
+    # DuckDB keeps Python's handler waiting until a query ends. There is nothing here to save.
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         with run_query(open_home(home), RELATIONS if query is None else query) as result:
             columns, batches = result
@@ -60,6 +61,8 @@ def sql(
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Keep Python's own last flush quiet too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _write_table(columns: list[str], batches: Batches) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from stockcast_dagster.evaluation.risk import Risk
 from stockcast_dagster.models.bars import Bars, Floats
 from stockcast_dagster.models.baselines import baseline_for
 from stockcast_dagster.periods import Split
+from stockcast_dagster.settings import Target
 
 _CELL = {"model": pl.String, "target": pl.String, "horizon": pl.Int32}
 _ORIGIN = {"origin_date": pl.Date, "origin_close": pl.Float64}
@@ -71,7 +72,7 @@ def score_partition(
         }
         for model, prices in models.items():
             cell = {"model": model, "target": target, "horizon": horizon}
-            bounds = interval_bounds(bars, split, target, horizon, prices, risk)
+            bounds = interval_bounds(bars, split, cast(Target, target), horizon, prices, risk)
             said = {"forecast": prices, **bounds}
             tested = days | {name: values[kept] for name, values in said.items()}
             forecasts.append(_frame(cell, tested))

@@ -69,8 +69,8 @@ def pesaran_timmermann(
     days = len(rose)
     if days < 2 * horizon:
         return None
-    came, said = _autocovariances(rose * 1.0, horizon), _autocovariances(called_up * 1.0, horizon)
-    variance = came[0] * said[0] + 2 * max(came[1:] @ said[1:], 0)
+    came, said = (_autocovariances(up.astype(float), horizon) for up in (rose, called_up))
+    variance = came[0] * said[0] + 2 * max(float(came[1:] @ said[1:]), 0)
     if variance == 0:
         return None
     covariance = (rose & called_up).mean() - rose.mean() * called_up.mean()

@@ -14,7 +14,8 @@ import duckdb
 
 from stockcast_dagster.errors import InputError
 from stockcast_dagster.home import Home
-from stockcast_dagster.settings import DEFAULT_MODELS, load_settings
+from stockcast_dagster.models import registry
+from stockcast_dagster.settings import load_settings
 from stockcast_dagster.warehouse.sql_parsing import read_header, relations_read
 from stockcast_dagster.warehouse.tables import TABLES
 
@@ -22,12 +23,7 @@ Layer = Literal["staging", "marts", "tests", "user"]
 BUILT_IN: tuple[Layer, ...] = ("staging", "marts", "tests")
 
 # Assets that are neither tables nor SQL models, besides the forecasting models in the settings.
-OTHER_ASSETS = {*DEFAULT_MODELS, "close_anchored", "range", "report"}
-# Dagster refuses these as names.
-DAGSTER_WORDS = {
-    *keyword.kwlist, "arg_dict", "bool", "conf", "config", "context", "dict", "float", "input",
-    "input_arg_dict", "int", "meta", "output", "output_arg_dict", "str", "type",
-}  # fmt: skip
+OTHER_ASSETS = {*registry.BUILT_IN, registry.ENSEMBLE, "report"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,8 @@ def load_sql_models(home: Home) -> list[SqlModel]:
     package = files("stockcast_sql")
     folders = [(package / layer, layer, layer == "tests") for layer in BUILT_IN]
     folders += [(home.sql, "user", False), (home.sql / "tests", "user", True)]
-    taken = {name.lower() for name in (*TABLES, *OTHER_ASSETS, *load_settings(home).models)}
+    settings = load_settings(home)
+    taken = {*TABLES, *OTHER_ASSETS, *settings.models, *settings.model}
     models = []
     with duckdb.connect(config={"threads": 1}) as parser:
         for folder, layer, is_test in folders:
@@ -84,7 +81,9 @@ def _refuse_name(name: str, taken: set[str]) -> str | None:
         return "a name may hold only the letters a to z, digits and _"
     if name in taken:
         return f"a table, view, test or model is already called {name}"
-    return f"Dagster reserves the name {name}" if name in DAGSTER_WORDS else None
+    if name in registry.DAGSTER_RESERVED or keyword.iskeyword(name):
+        return f"Dagster reserves the name {name}"
+    return None
 
 
 def _read(model: SqlModel, file: Traversable, parser: duckdb.DuckDBPyConnection) -> SqlModel:

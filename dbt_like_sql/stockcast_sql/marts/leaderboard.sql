@@ -9,10 +9,16 @@
 -- q_value_worse: p_value_worse, corrected likewise. At most 0.05 is worse.
 
 -- cume_dist() is a p-value's place in its family over the family's size. Rows with no p-value
--- are set apart, so that they do not count toward that size.
+-- are set apart, so that they do not count toward that size. Each window sorts its rows, so these
+-- steps carry few columns and join the rest back by rowid.
 with scaled as (
     select
-        *,
+        rowid as cell,
+        period,
+        target,
+        horizon,
+        p_value,
+        p_value_worse,
         p_value / cume_dist() over (
             partition by period, target, horizon, p_value is null order by p_value
         ) as scaled_better,
@@ -20,11 +26,12 @@ with scaled as (
             partition by period, target, horizon, p_value_worse is null order by p_value_worse
         ) as scaled_worse
     from metrics
+    where coalesce(p_value, p_value_worse) is not null
 ),
 
 corrected as (
     select
-        * exclude (scaled_better, scaled_worse),
+        cell,
         min(scaled_better) over (
             partition by period, target, horizon order by p_value desc nulls first
         ) as q_value,
@@ -32,6 +39,14 @@ corrected as (
             partition by period, target, horizon order by p_value_worse desc nulls first
         ) as q_value_worse
     from scaled
+),
+
+ranks as (
+    select
+        rowid as cell,
+        rank() over (partition by ticker, period, target, horizon order by relative_rmse) as rank
+    from metrics
+    where relative_rmse is not null
 )
 
 select
@@ -41,9 +56,7 @@ select
     target,
     horizon,
     relative_rmse,
-    case when relative_rmse is not null then rank() over (
-        partition by ticker, period, target, horizon order by relative_rmse nulls last
-    ) end as rank,
+    rank,
     case
         when model in ('naive', 'drift', 'close_anchored') then 'baseline'
         when n < 60 * horizon then 'too_few'
@@ -51,7 +64,11 @@ select
         when q_value_worse <= 0.05 then 'worse'
         else 'no_evidence'
     end as verdict,
-    corrected.* exclude (ticker, period, model, target, horizon, relative_rmse),
+    metrics.* exclude (ticker, period, model, target, horizon, relative_rmse),
+    q_value,
+    q_value_worse,
     coalesce(flagged_bars, 0) as flagged_bars
-from corrected
+from metrics
+left join ranks on ranks.cell = metrics.rowid
+left join corrected on corrected.cell = metrics.rowid
 left join stg_flagged_bars using (ticker, period)

@@ -75,7 +75,10 @@ surprises as (
             seen * ln(seen / usual) + (1 - seen) * ln((1 - seen) / (1 - usual))
         ) as coverage_surprise,
         -- A chance of 1%, shared among all rows, so that many tickers raise no more false alarms.
-        ln(count(*) over () / 0.01) as threshold
+        (
+            select ln(greatest(count(*), 1) / 0.01)
+            from (select distinct ticker, model, target, horizon from issued_forecasts)
+        ) as threshold
     from live
     left join metrics using (ticker, period, model, target, horizon)
 )

@@ -43,20 +43,23 @@ class _Corrected(Fitted):
     spec: str
     training_rows: int
     lags: int
+    weight: float
     task: Task
     arima: ArimaFit
     network: Regression
 
     def details(self) -> dict[str, Any]:
-        return {"arima": asdict(self.arima), "lags": self.lags, **self.network.details()}
+        own = {"arima": asdict(self.arima), "lags": self.lags, "weight": self.weight}
+        return own | self.network.details()
 
     def predict(self, bars: Bars, origins: Origins) -> Floats:
         scale, horizon = Scale.of(bars, self.task.target), self.task.horizon
         linear, residuals = _linear_part(self.arima, _steadied(scale), origins, horizon, self.lags)
-        return scale.prices(linear + self.network.predict(residuals), origins, horizon)
+        labels = self.weight * (linear + self.network.predict(residuals))
+        return scale.prices(labels, origins, horizon)
 
     def to_bytes(self) -> bytes:
-        values = {name: getattr(self, name) for name in ("spec", "training_rows", "lags")}
+        values = {name: getattr(self, name) for name in ("spec", "training_rows", "lags", "weight")}
         return pack(
             values | {"task": asdict(self.task), "arima": asdict(self.arima)},
             network=np.frombuffer(self.network.to_bytes(), np.uint8),
@@ -68,10 +71,18 @@ class ArimaDnn(Model):
 
     library: ClassVar[str] = "keras"
 
-    max_p: int = Field(3, ge=0, le=MAX_ORDER, description="Most autoregressive terms to try.")
-    max_q: int = Field(3, ge=0, le=MAX_ORDER, description="Most moving-average terms to try.")
-    criterion: Literal["aic", "bic", "hqic"] = Field("bic", description="What picks the order.")
-    lags: int = Field(2, ge=1, le=260, strict=True, description="The residuals that it reads.")
+    max_p: int = Field(
+        default=3, ge=0, le=MAX_ORDER, description="Most autoregressive terms to try."
+    )
+    max_q: int = Field(
+        default=3, ge=0, le=MAX_ORDER, description="Most moving-average terms to try."
+    )
+    criterion: Literal["aic", "bic", "hqic"] = Field(
+        default="bic", description="What picks the order."
+    )
+    lags: int = Field(
+        default=2, ge=1, le=260, strict=True, description="The residuals that it reads."
+    )
 
     def choose(self, bars: Bars, target: Target, seed: int) -> Choice:
         from stockcast_dagster.models.arima_search import search
@@ -88,9 +99,12 @@ class ArimaDnn(Model):
         series, chosen = _steadied(scale), ArimaFit.from_json(choice)
         arima = fit(series, chosen.order, chosen)
         linear, residuals = _linear_part(arima, series, origins, task.horizon, self.lags)
-        network = ArDnn().estimator(task.horizon).fit(residuals, y - linear, task.seed)
+        # `identity` leaves out ArDnn's defaults: raise `version` when they change.
+        dnn = ArDnn()
+        network = dnn.estimator(task.horizon).fit(residuals, y - linear, task.seed)
         spec = f"{arima.spec} + DNN({self.lags},3,10)"
-        return _Corrected(spec, len(y), self.lags, task, arima, network)
+        weight = dnn.weight(len(y) / task.horizon)
+        return _Corrected(spec, len(y), self.lags, weight, task, arima, network)
 
     def load(self, data: bytes) -> Fitted:
         values, arrays = unpack(data)

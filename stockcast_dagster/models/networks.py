@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from stockcast_dagster.models.inputs import Inputs, Lags, Steps
-from stockcast_dagster.models.learner import Learner
+from stockcast_dagster.models.learner import ShrunkLearner
 from stockcast_dagster.models.neural.design import MAX_EPOCHS, Kind, Schedule
 from stockcast_dagster.models.neural.estimator import NetworkEstimator
 
@@ -46,7 +46,7 @@ Penalty = Annotated[
 ]
 
 
-class _Network(Learner):
+class _Network(ShrunkLearner):
     library: ClassVar[str] = "keras"
     kind: ClassVar[Kind]
     gain: ClassVar[float] = 1.0
@@ -55,8 +55,15 @@ class _Network(Learner):
     patience: Patience
     penalty: Penalty
     learning_rate: float
+    # Early stopping already shrinks a fit. This matters at long horizons, whose labels overlap.
+    prior_rows: int = Field(
+        default=50,
+        ge=0,
+        strict=True,
+        description=ShrunkLearner.model_fields["prior_rows"].description,
+    )
     validation_fraction: float = Field(
-        0.2,
+        default=0.2,
         ge=0,
         le=0.5,
         strict=True,
@@ -84,12 +91,14 @@ class ArDnn(_Network):
     # penalty empties the layers before any signal gets through all three.
     gain: ClassVar[float] = 4.0
 
-    lags: Lengths = Field([1, 2, 3, 4], description="The number of lags, or a list to choose from.")
+    lags: Lengths = Field(
+        default=[1, 2, 3, 4], description="The number of lags, or a list to choose from."
+    )
     epochs: Epochs = 200
     patience: Patience = 25
     penalty: Penalty = 0.3
     learning_rate: float = Field(
-        0.003, ge=1e-6, le=1, strict=True, description="Rprop's first step."
+        default=0.003, ge=1e-6, le=1, strict=True, description="Rprop's first step."
     )
 
     def candidates(self) -> Sequence[Inputs]:
@@ -100,11 +109,15 @@ class ArDnn(_Network):
 
 
 class _Recurrent(_Network):
-    steps: Lengths = Field([2], description="The days in a sequence, or a list to choose from.")
+    steps: Lengths = Field(
+        default=[2], description="The days in a sequence, or a list to choose from."
+    )
     epochs: Epochs = 100
-    patience: Patience = 4
-    penalty: Penalty = 1.0
-    learning_rate: float = Field(0.001, ge=1e-6, le=1, strict=True, description="Adam's rate.")
+    patience: Patience = 5
+    penalty: Penalty = 0.1
+    learning_rate: float = Field(
+        default=0.003, ge=1e-6, le=1, strict=True, description="Adam's rate."
+    )
 
     def candidates(self) -> Sequence[Inputs]:
         return [Steps(steps) for steps in self.steps]

@@ -122,7 +122,7 @@ class Network:
     def _layers(self, flat: Any) -> list[Any]:
         """The weights travel as one vector, which makes an optimizer's step one operation."""
         shapes = [variable.shape for variable in self.model.trainable_variables]
-        split = np.split if isinstance(flat, np.ndarray) else jnp.split
+        split: Any = np.split if isinstance(flat, np.ndarray) else jnp.split
         parts = split(flat, np.cumsum([np.prod(shape) for shape in shapes])[:-1])
         return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 

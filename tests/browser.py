@@ -4,7 +4,11 @@ import shutil
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from playwright.sync_api import Page, sync_playwright
+import pytest
+from playwright.sync_api import Page, expect, sync_playwright
+
+# Only a failing check waits this long, and a busy machine needs more than the default.
+expect.set_options(timeout=30_000)
 
 
 @dataclass
@@ -20,7 +24,7 @@ class Tab:
 def chromium():
     path = shutil.which("chromium")
     if path is None:
-        raise RuntimeError("The browser tests need `chromium` on PATH.")
+        pytest.skip("needs `chromium` on PATH")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
         try:

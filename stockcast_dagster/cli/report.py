@@ -25,11 +25,10 @@ def report(
 ) -> None:
     """Write the HTML report, which opens from disk with no network.
 
+    \b
     Examples:
-
-    stockcast report
-
-    stockcast report --ticker AAPL --ticker NVDA --output two-shares.html
+      stockcast report
+      stockcast report --ticker AAPL --ticker NVDA --output two-shares.html
     """
     from stockcast_dagster.report.page import write_report
     from stockcast_dagster.warehouse.reading import read_published

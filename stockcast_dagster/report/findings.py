@@ -8,6 +8,7 @@ import polars as pl
 from stockcast_dagster.report.results import Question, Results, Row, model_rank
 
 CALM, CRASH = "pre_covid", "covid_crash"
+STEADY = 1.01
 
 _wins = pl.col("verdict") == "beats_baseline"
 _loses = pl.col("verdict") == "worse"
@@ -28,7 +29,10 @@ class Findings:
     """Counts over the challengers' results that had enough days for a verdict."""
     winners: list[Row]
     pooled_winners: list[Row]
-    steadiest: Row | None
+    steady: list[str]
+    """The challengers whose median error is at most 1% above the baseline's in every period."""
+    rivals: int
+    """The challengers that have a median error."""
     weakest: Row | None
     calls: pl.DataFrame
     shift: dict[str, Any] | None
@@ -52,22 +56,25 @@ def summarise(results: Results, question: Question) -> Findings:
     )
     periods = _periods(scores, question, results.periods)
     challengers = scores.filter(pl.col("verdict") != "baseline")
-    steadiest, weakest = _extremes(cells.filter(~pl.col("is_baseline"), _error.is_not_null()))
+    rated = cells.filter(~pl.col("is_baseline"), _error.is_not_null())
+    worst = rated.group_by("model", maintain_order=True).agg(_error.max(), pl.len())
+    lagging = rated.filter(_error > STEADY).sort("relative_rmse", maintain_order=True)
     calls = results.coming.filter("is_call", question=question.key)
     return Findings(
-        question,
-        scores["ticker"].n_unique(),
-        periods,
-        cells["model"].unique(maintain_order=True).to_list(),
-        {(row["model"], row["period"]): row for row in cells.to_dicts()},
-        len(challengers),
-        _tests(challengers.filter(pl.col("verdict") != "too_few")),
-        _winners(scores),
-        cells.filter(pl.col("tickers") > 1, pooled="beats_baseline").to_dicts(),
-        steadiest,
-        weakest,
-        calls.sort(~_wins, "stale", "ticker", nulls_last=True),
-        _shift(scores, periods),
+        question=question,
+        tickers=scores["ticker"].n_unique(),
+        periods=periods,
+        models=cells["model"].unique(maintain_order=True).to_list(),
+        cells={(row["model"], row["period"]): row for row in cells.to_dicts()},
+        challengers=len(challengers),
+        tests=_tests(challengers.filter(pl.col("verdict") != "too_few")),
+        winners=_winners(scores),
+        pooled_winners=cells.filter(pl.col("tickers") > 1, pooled="beats_baseline").to_dicts(),
+        steady=worst.filter(_error <= STEADY, len=len(periods))["model"].to_list(),
+        rivals=len(worst),
+        weakest=lagging.row(-1, named=True) if len(lagging) else None,
+        calls=calls.sort(~_wins, "stale", "ticker", nulls_last=True),
+        shift=_shift(scores, periods),
     )
 
 
@@ -102,17 +109,6 @@ def _winners(scores: pl.DataFrame) -> list[Row]:
         .sort(-pl.col("tickers").list.len().cast(pl.Int64), "relative_rmse", "model", "period")
         .to_dicts()
     )
-
-
-def _extremes(cells: pl.DataFrame) -> tuple[Row | None, Row | None]:
-    """The worst period of the model whose worst is least bad, and the worst cell of all."""
-    if cells.is_empty():
-        return None, None
-    ordered = cells.sort("relative_rmse", maintain_order=True)
-    periods = pl.len().over("model")
-    # A model that sat out a period cannot be the steadiest.
-    worst = ordered.filter(periods == periods.max()).filter(pl.col("model").is_last_distinct())
-    return worst.row(0, named=True), ordered.row(-1, named=True)
 
 
 def _shift(scores: pl.DataFrame, periods: list[Row]) -> dict[str, Any] | None:

@@ -19,7 +19,7 @@ def percent(value: float | None, places: int = 1) -> str:
 
 
 def change(value: float | None, places: int = 2) -> str:
-    return MISSING if value is None else f"{value:+z,.{places}%}"
+    return MISSING if value is None else f"{value:{'+' if value else ''}z,.{places}%}"
 
 
 def price(value: float | None) -> str:

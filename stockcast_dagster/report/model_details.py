@@ -43,9 +43,12 @@ def _flat(value: Any, path: str) -> Iterator[tuple[str, str]]:
 def _text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_text(item)}" for key, item in value.items())
     if isinstance(value, list):
+        gap = "\n" if any(isinstance(item, dict | list) for item in value) else ", "
         more = [f"and {len(value) - LONGEST_LIST:,} more"] if len(value) > LONGEST_LIST else []
-        return ", ".join([*map(_text, value[:LONGEST_LIST]), *more]) or MISSING
+        return gap.join([*map(_text, value[:LONGEST_LIST]), *more]) or MISSING
     if isinstance(value, bool):
         return "yes" if value else "no"
     return MISSING if value is None else str(value)

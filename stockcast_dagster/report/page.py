@@ -8,16 +8,16 @@ from pathlib import Path
 
 import polars as pl
 
-from stockcast_dagster.errors import InputError
+from stockcast_dagster.errors import InputError, suggest
 from stockcast_dagster.home import Home
 from stockcast_dagster.report.findings import summarise
-from stockcast_dagster.report.results import STATUS, Connection, read, read_results
+from stockcast_dagster.report.results import IS_SAMPLE, STATUS, Connection, read, read_results
 from stockcast_dagster.report.shell import render, save, study_page
 from stockcast_dagster.report.views import list_view, ticker_views
+from stockcast_dagster.settings import normalize_ticker
 
 MOST_IN_ONE_FILE = 20
 STUDY_TITLES = {"google": "Google study", "kse100": "KSE-100 study"}
-IS_SAMPLE = "SELECT count(*) > 0 FROM raw_prices WHERE source = 'sample'"
 
 
 def write_report(
@@ -69,11 +69,9 @@ def write_report(
 
 
 def _choose(known: list[str], asked: Sequence[str]) -> list[str]:
-    chosen = sorted({ticker.strip().upper() for ticker in asked})
+    chosen = sorted({normalize_ticker(ticker) for ticker in asked})
     if unknown := sorted(set(chosen) - set(known)):
-        raise InputError(
-            f"Unknown ticker: {', '.join(unknown)}. `stockcast status` lists this home's tickers."
-        )
+        raise InputError(f"Unknown ticker: {unknown[0]}. {suggest(unknown[0], known)}")
     return chosen or known
 
 

@@ -22,6 +22,7 @@ SCORES = f"SELECT *, {QUESTION} FROM leaderboard WHERE {CHOSEN}"
 LIVE_SCORES = f"SELECT *, {QUESTION} FROM live_accuracy WHERE {CHOSEN}"
 
 POOLED = f"SELECT period, model, verdict, {QUESTION} FROM model_summary"
+IS_SAMPLE = "SELECT count(*) > 0 FROM internal.price_versions WHERE sample"
 COMING = f"SELECT *, {QUESTION} FROM next_forecasts WHERE {CHOSEN}"
 STATUS = """
     SELECT ticker, bars.* EXCLUDE (ticker), state, detail

@@ -23,10 +23,12 @@ def study_page(home: Home, study: str) -> Path:
 
 
 def save(path: Path, text: str) -> Path:
-    """Replace a file whole, unless it already holds this text."""
+    """Replace a file whole. One that already holds this text is only marked as up to date."""
     content = text.encode()
     try:
-        if not path.exists() or path.read_bytes() != content:
+        if path.exists() and path.read_bytes() == content:
+            path.touch()
+        else:
             with replacing(path) as scratch:
                 scratch.write_bytes(content)
     except OSError as error:

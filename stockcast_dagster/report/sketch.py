@@ -67,7 +67,8 @@ class Timeline:
         rough = (self.high - self.low) / 6
         unit = 10.0 ** math.floor(math.log10(rough))
         step = next(unit * k for k in (1, 2, 5, 10) if unit * k >= rough)
-        ticks = step * np.arange(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        first, beyond = math.ceil(self.low / step), math.floor(self.high / step) + 1
+        ticks = np.array([step * k for k in range(first, beyond)])
         marks = []
         for tick, y in zip(ticks, self.y(ticks), strict=True):
             marks.append(f'<path d="M{LEFT} {y:.0f}H{RIGHT}" stroke="{RULE}"/>')

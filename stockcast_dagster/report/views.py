@@ -57,8 +57,7 @@ def _ticker_html(results: Results, status: Row, rows: dict[str, list[Row]]) -> s
         "ticker.html",
         status=status,
         questions=results.questions,
-        periods=[*periods, *untested],
-        first_period=periods[-1] if periods else None,
+        periods=[*untested, *periods],
         windows=[
             {name: row[name] and str(row[name]) for name in row}
             for period in periods

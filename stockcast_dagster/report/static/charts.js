@@ -31,7 +31,7 @@ const charts = (() => {
       animation: false,
       color: PALETTE.map((name) => `var(--${name})`),
       textStyle: { ...muted, fontFamily: getComputedStyle(document.body).fontFamily },
-      grid: { left: 8, right: 16, top: 40, bottom: 8 },
+      grid: { left: 8, right: 16, top: 40, bottom: 8, outerBoundsMode: "same" },
       legend: { top: 0, left: 0, itemWidth: 16, itemHeight: 10, textStyle: muted },
       tooltip: {
         confine: true,

@@ -4,6 +4,7 @@ const drawings = (() => {
   const [INK, MUTED, FAINT, CARD, BLUE, ORANGE] = "ink muted faint card blue orange"
     .split(" ")
     .map((name) => `var(--${name})`);
+  const DIAMOND = { symbol: "diamond", symbolSize: 12, itemStyle: { color: ORANGE, opacity: 1 } };
 
   const line = (name, data, color, style = {}) => ({
     type: "line",
@@ -11,7 +12,7 @@ const drawings = (() => {
     data,
     color,
     symbol: "circle",
-    showSymbol: data.length < 2,
+    showSymbol: data.length < 10,
     lineStyle: { width: 1.4, ...style },
     emphasis: { disabled: true },
   });
@@ -42,9 +43,12 @@ const drawings = (() => {
 
   function banded(rows) {
     const { date, actual, forecast, lower_80, upper_80, lower_95, upper_95 } = rows;
-    const range = (low, high) => (isNaN(low) ? "–" : `${format.price(low)} to ${format.price(high)}`);
+    const range = (low, high) =>
+      isNaN(low) ? "–" : `${format.price(low)} to ${format.price(high)}`;
     return timeline.option({
       dates: date,
+      // With under six pixels a day, the lines hide the bands.
+      zoom: { startValue: Math.max(0, date.length - Math.round(Math.min(innerWidth, 1200) / 6)) },
       legend: [lineKey("Actual"), lineKey("Forecast"), boxKey("80%"), boxKey("95%")],
       series: [
         line("Actual", actual, INK),
@@ -76,7 +80,12 @@ const drawings = (() => {
       Object.entries({ training: 2, test: 9 }).map(([part, width]) => {
         const points = date.map((day) => (role(each, day) === part ? lane : NaN));
         const color = each === chosen ? BLUE : FAINT;
-        return { ...line("", points, color, { width }), xAxisIndex: 1, yAxisIndex: 1, symbol: "none" };
+        return {
+          ...line("", points, color, { width }),
+          xAxisIndex: 1,
+          yAxisIndex: 1,
+          symbol: "none",
+        };
       }),
     );
     const option = timeline.option({
@@ -90,6 +99,7 @@ const drawings = (() => {
         {
           // The line joins the closes wherever a bar has no candle.
           ...line("Close", close, INK, { opacity: bars.includes("-") ? 1 : 0, width: 1 }),
+          showSymbol: false,
           markArea: chosen && {
             silent: true,
             itemStyle: { color: BLUE, opacity: 0.09 },
@@ -99,6 +109,7 @@ const drawings = (() => {
         {
           type: "candlestick",
           data: bars,
+          barMaxWidth: 16,
           large: false,
           progressive: 0,
           itemStyle: { color: CARD, borderColor: BLUE, color0: ORANGE, borderColor0: ORANGE },
@@ -115,7 +126,10 @@ const drawings = (() => {
     const [height, sides] = [20 * windows.length, { left: 84, right: 16, outerBoundsMode: "none" }];
     return {
       ...option,
-      grid: [{ ...sides, top: 12, bottom: 68 + height }, { ...sides, bottom: 38, height }],
+      grid: [
+        { ...sides, top: 12, bottom: 68 + height },
+        { ...sides, bottom: 38, height },
+      ],
       xAxis: [option.xAxis, { type: "category", data: date, gridIndex: 1, show: false }],
       yAxis: [
         option.yAxis,
@@ -145,7 +159,9 @@ const drawings = (() => {
     const theirs = baseline ? logErrors(baseline).map((error) => error ** 2) : [];
     const total = theirs.reduce((sum, loss) => sum + loss, 0);
     let saved = 0;
-    const values = logErrors(forecasts).map((error, k) => (saved += theirs[k] - error ** 2) / total);
+    const values = logErrors(forecasts).map(
+      (error, k) => (saved += theirs[k] - error ** 2) / total,
+    );
     return timeline.option({
       dates: forecasts.date,
       tick: format.percentTick,
@@ -164,7 +180,7 @@ const drawings = (() => {
       series: [
         { type: "bar", name: "Return", data: log_return, color: FAINT, barMinWidth: 1 },
         line("Value at risk", var_99, BLUE),
-        { type: "scatter", name: "Breach", data: hits, color: ORANGE, symbol: "diamond", z: 5 },
+        { type: "scatter", name: "Breach", data: hits, z: 5, ...DIAMOND },
       ],
       describe: (row) => [
         [breach[row] === 1 ? "Return (a breach)" : "Return", format.percent(log_return[row])],
@@ -201,7 +217,7 @@ const drawings = (() => {
 
   function shift(_, { periods, models, measure }) {
     const isRatio = measure === "relative_rmse";
-    const [ideal, written] = isRatio ? [1, format.ratio] : [0.95, format.percent];
+    const [ideal, room, written] = isRatio ? [1, 0.01, format.ratio] : [0.95, 0.05, format.percent];
     const pairs = models.map((row) => [row[measure], row[`${measure}_crash`]]);
     const dots = (k, style) => ({
       type: "scatter",
@@ -209,12 +225,16 @@ const drawings = (() => {
       data: pairs.map((pair, row) => [pair[k], row]),
       ...style,
     });
-    const links = pairs.flatMap(([from, to], row) => [[from, row], [to, row], [null, row]]);
-    // The axis spans at least a point either side of the ideal, so that a tiny gap looks tiny.
-    const reach = [ideal - 0.01, ideal + 0.01, ...pairs.flat().filter((value) => value !== null)];
+    const links = pairs.flatMap(([from, to], row) => [
+      [from, row],
+      [to, row],
+      [null, row],
+    ]);
+    // The axis keeps some room on either side of the ideal, so that a tiny gap looks tiny.
+    const reach = [ideal - room, ideal + room, ...pairs.flat().filter((value) => value !== null)];
     return {
       legend: { data: periods, selectedMode: false, itemWidth: 11, itemHeight: 11 },
-      grid: { top: 32, right: 24 },
+      grid: { top: 32, left: 0 },
       tooltip: {
         trigger: "axis",
         axisPointer: { axis: "y", type: "shadow" },
@@ -229,11 +249,21 @@ const drawings = (() => {
         splitNumber: 4,
         axisLabel: { formatter: isRatio ? written : format.percentTick },
       },
-      yAxis: { type: "category", inverse: true, data: models.map((row) => row.model), axisLine: { show: false } },
+      yAxis: {
+        type: "category",
+        inverse: true,
+        data: models.map((row) => row.model),
+        axisLine: { show: false },
+      },
       series: [
-        { ...line("", links, FAINT, { width: 2 }), symbol: "none", z: 1, markLine: rule({ xAxis: ideal }) },
+        {
+          ...line("", links, FAINT, { width: 2 }),
+          symbol: "none",
+          z: 1,
+          markLine: rule({ xAxis: ideal }),
+        },
         dots(0, { symbolSize: 11, itemStyle: { color: BLUE, opacity: 1 } }),
-        dots(1, { symbolSize: 12, symbol: "diamond", itemStyle: { color: ORANGE, opacity: 1 } }),
+        dots(1, DIAMOND),
       ],
     };
   }

@@ -2,8 +2,13 @@
 // written every word and table; this only hides those of other choices, and draws the charts.
 (() => {
   const CHOICES = ["question", "period", "model"];
-  const [overview, holder, problem, toOverview, toTickers] =
-    ["overview", "view", "problem", "to-overview", "to-tickers"].map((id) => document.getElementById(id));
+  const [overview, holder, problem, toOverview, toTickers] = [
+    "overview",
+    "view",
+    "problem",
+    "to-overview",
+    "to-tickers",
+  ].map((id) => document.getElementById(id));
   const tickers = document.querySelector("select[name=ticker]");
   // The reader's choices carry over to the next view, wherever it offers them.
   const chosen = {};
@@ -56,7 +61,7 @@
     const breaches = shown.risk?.breach.filter((breach) => breach === 1).length;
     const words = {
       model,
-      tested: shown.forecasts && `${span(shown.forecasts)}, with 80% and 95% ranges.`,
+      tested: shown.forecasts && `${span(shown.forecasts)}. Drag the slider to choose the days.`,
       risk:
         shown.risk &&
         `By vol_ensemble, on ${span(shown.risk)}. Breaches: ${breaches}, ` +

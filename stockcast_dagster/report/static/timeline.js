@@ -29,19 +29,20 @@ const timeline = (() => {
   // `describe` gives a row's values as pairs of a name and its text.
   function option({ dates, series, describe, legend = [], tick, zoom = {} }) {
     return {
-      grid: { left: 56, right: 16, top: legend.length ? 36 : 12, bottom: 60 },
+      grid: { left: 0, right: 8, top: legend.length ? 30 : 6, bottom: 38 },
       legend: { show: legend.length > 0, data: legend, selectedMode: false },
       xAxis: {
         type: "category",
         data: dates,
         axisLine: { onZero: false },
-        axisLabel: { alignMaxLabel: "right", textMargin: [0, 16] },
+        axisLabel: { alignMaxLabel: dates.length > 20 ? "right" : "center", textMargin: [0, 16] },
       },
-      yAxis: { scale: true, splitNumber: 4, axisLabel: tick ? { formatter: tick } : {} },
+      yAxis: { scale: true, splitNumber: 5, axisLabel: tick ? { formatter: tick } : {} },
       tooltip: {
         trigger: "axis",
         axisPointer: { axis: "x" },
-        formatter: ([{ axisValue }]) => tip([["", axisValue], ...describe(dates.indexOf(axisValue))]),
+        formatter: ([{ axisValue }]) =>
+          tip([["", axisValue], ...describe(dates.indexOf(axisValue))]),
       },
       dataZoom: [
         {

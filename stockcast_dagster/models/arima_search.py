@@ -24,7 +24,7 @@ MIN_VALUES = 20
 SPARE_VALUES, VALUES_PER_TERM = 30, 10
 LEADERS = 4
 # The orders (k, k) that get a second start, and the degree of the factor that it adds.
-RESTARTS = {1: 1, 2: 2, 3: 2, 4: 2}
+RESTARTS = {1: 1, 2: 2, 3: 2, 4: 2, 5: 2}
 FACTOR_RADII = np.array([[0.7], [0.9], [0.97]])
 FACTOR_ANGLES = 128
 

@@ -76,7 +76,7 @@ def _lags_by_aic(series: Floats) -> int | None:
     changes = sliding_window_view(np.diff(series), most + 1)[:, ::-1]
     rows = len(changes)
     columns = np.vstack([np.ones(rows), series[most:-1], changes[:, 1:].T, changes[:, 0]]).T
-    triangle = np.linalg.qr(columns, mode="r")
+    triangle = np.asarray(np.linalg.qr(columns, mode="r"))
     squares = np.cumsum(triangle[::-1, -1] ** 2)[::-1][2:]
     # A lag is of use until a regressor repeats the earlier ones, or they leave no error.
     independent = np.abs(np.diag(triangle))[1:-1] > ROUNDING * np.sqrt(rows)

@@ -7,6 +7,8 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -127,3 +129,15 @@ def test_small_files_that_would_fill_the_memory(refusal):
     assert "unpacked workbook" in refusal(workbook(Data=[["x" * 32_000] * 16_000]))
     assert "fewer cells" in refusal(f"Date,Close{',' * 5000}\n2021-03-15,1" + "\n" * 5000)
     assert "line is past the limit" in refusal("x" * 3_000_000)
+
+
+def test_a_parquet_date_beyond_any_calendar(refusal):
+    frame = pl.DataFrame({"Date": pl.Series([2**31 - 1, 18_700]).cast(pl.Date), "Close": [1, 2]})
+    assert "row 1 is not a date" in refusal(parquet(frame))
+
+
+def test_repeated_parquet_text_counts_at_its_full_size(refusal):
+    data = io.BytesIO()
+    notes = pa.DictionaryArray.from_arrays([0] * 30_000, ["x" * 100_000])
+    pq.write_table(pa.table({"note": notes}), data)
+    assert "unpacked Parquet" in refusal(data.getvalue())

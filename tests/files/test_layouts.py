@@ -41,6 +41,7 @@ SAME_BARS = {
     "declared separator": "sep=;\n" + PLAIN.replace(",", ";").replace(".", ","),
     "padded quotes": each_line(PLAIN.replace(",", '", "'), '"', '"'),
     "trailing separators": each_line(PLAIN, after=",,"),
+    "each line as one cell": each_line(PLAIN.replace("1500", '""1,500""'), '"', '"'),
     "trailing separators below the header": HEADER + each_line(ROWS, after=","),
     "an empty first column": each_line(PLAIN, ","),
     "titles": 'Acme; 5" disks\nPrice,12.75\nFrom,2021-03-15,To,2021-03-16\n\n' + PLAIN,
@@ -219,6 +220,10 @@ REFUSED = [
     (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as xlsx"),
     ("name,age\nAb,3\n", "no column of dates"),
     ("Date,Volume\n2021-03-15,5\n", "--column close="),
+    ("Date,AB,CD\n,1.5,2.5\n2021-03-15,1,2\n", "line 2 is not a date"),
+    (",AB,CD\n,1.5,2.5\n2021-03-15,1,2\n", "line 2 is not a date"),
+    ("Date,Close\n,10.5\n2021-03-15,11\n", "line 2 is not a date"),
+    ("Date,Side,Quantity,Price\n2021-03-15,BUY,5,11.2\n", "list of trades"),
     ("Date,Change %\n2021-03-15,5\n", "--column close="),
     ("Date,Open,High,Low,Value\n2021-03-15,2,3,1,5000\n", "--column close="),
     ("DATE,AAA,BBB,CCC,DDD,EEE\n2021-03-15,100,102,99,101,900\n", "--column close="),
@@ -244,3 +249,8 @@ REFUSED = [
 @pytest.mark.parametrize(("content", "cause"), REFUSED)
 def test_a_refusal_names_the_cause(refusal, content, cause):
     assert cause in refusal(content)
+
+
+def test_a_wide_table_with_its_dates_last(read):
+    file = read("Close,Close,Price\nAB,CD,Ticker\n,,Date\n1,2,2021-03-15\n")
+    assert closes(file) == [("AB", 1), ("CD", 2)]

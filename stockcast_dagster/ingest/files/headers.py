@@ -23,6 +23,7 @@ for _field, _tiers in words.HEADERS.items():
         for _name in {key(name) for name in _names.split(",")}:
             _NAMES.setdefault(_name, []).append((_field, 2 * _tier))
 _OTHER = {key(name) for name in words.OTHER_HEADERS.split(",")}
+_TRADES = {key(name) for name in words.TRADE_HEADERS.split(",")}
 _CURRENCIES = words.CURRENCIES.split()
 # A unit or a numbering around a name: "Close (USD)", "Schlusskurs in EUR", "4. close".
 _ASIDE = re.compile(
@@ -54,6 +55,10 @@ def meanings(header: str) -> Sequence[tuple[str, int]]:
 
 def is_other_figure(header: str) -> bool:
     return key(header) in _OTHER or bool(_NOT_A_PRICE.search(header))
+
+
+def lists_trades(header: Sequence[str]) -> bool:
+    return any(key(name) in _TRADES for name in header)
 
 
 def is_symbol(text: str) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import Literal
 
 from stockcast_dagster.errors import InputError
@@ -17,8 +16,8 @@ from stockcast_dagster.ingest.files.words import key
 
 Rows = Sequence[Sequence[str]]
 
-# The rank of the fourth tier of names: "Value" for a close, "Name" and "ID" for a ticker.
-_VAGUE = 6
+# The ranks of two tiers of names: "Price", and then "Value", or "Name" and "ID" for a ticker.
+_PRICE, _VAGUE = 4, 6
 _FIGURE = re.compile(r"\W*+\d[\W\d]*+")
 
 
@@ -182,16 +181,17 @@ def _ticker_row(
     repeated = sum(found == rank for found, _ in matches.get("close") or matches["adj_close"]) > 1
     below = next((n for n in range(number + 1, len(head)) if any(head[n])), None)
     above = next((n for n in reversed(range(number)) if any(head[n])), None)
-    # The tickers' row may start with a label, over the dates or in the first column.
-    columns = [at for at in range(1, len(names)) if at != date]
+    # The tickers' row may have a label, over the dates or over row numbers before them.
+    margin = (0, date) if date == 1 else (date,)
+    columns = [at for at in range(len(names)) if at not in margin]
     for other in (below, above):
         if other is None:
             continue
-        labels = [cell(head[other], 0), cell(head[other], date)]
-        if close == 0 or any(map(has_digit, labels)) or is_date(labels[1], date_format):
+        labels = [cell(head[other], at) for at in margin]
+        if close in margin or any(map(has_digit, labels)) or is_date(labels[-1], date_format):
             continue
         labelled = any(name == "ticker" for text in labels for name, _ in headers.meanings(text))
-        row = [cell(head[other], at) if at not in (0, date) else "" for at in range(len(names))]
+        row = [cell(head[other], at) if at not in margin else "" for at in range(len(names))]
         distinct = set(filter(None, row))
         # A spreadsheet merges the upper row's cells, leaving all but the first empty.
         if other == above:
@@ -201,6 +201,8 @@ def _ticker_row(
         elif all(row[at] for at in columns if names[at]):
             if not labelled and any(map(headers.is_currency, distinct)):
                 continue  # a row of units
+            if not (labelled or repeated) and _FIGURE.fullmatch(row[close]):
+                continue  # a bar without its date
             one = len(distinct) == 1 and headers.is_symbol(row[close])
             merged = any(row[at] and not names[at] for at in columns)
             if labelled or repeated or one or (merged and all(map(headers.is_symbol, distinct))):
@@ -210,7 +212,10 @@ def _ticker_row(
 
 
 def _filled(row: Sequence[str]) -> list[str]:
-    return list(accumulate(row, lambda before, text: text or before))
+    filled = list(row)
+    for at in range(1, len(filled)):
+        filled[at] = filled[at] or filled[at - 1]
+    return filled
 
 
 def _columns(names: Sequence[str], matches: Matches, notes: list[str]) -> dict[str, int]:
@@ -220,6 +225,11 @@ def _columns(names: Sequence[str], matches: Matches, notes: list[str]) -> dict[s
     # "Value" beside an open or a volume is the turnover.
     if closes and _VAGUE <= closes[0][0] < headers.TERSE and len(matches) > 1:
         del columns["close"]
+    if closes and closes[0][0] >= _PRICE and headers.lists_trades(names):
+        raise InputError(
+            "it looks like a list of trades, not of daily prices. Export the price history, or "
+            "name the column of closes with --column close=NAME."
+        )
     if "close" not in columns:
         if "adj_close" not in columns:
             raise no_close(names)

@@ -25,7 +25,7 @@ COLUMNS = Limit(20_000, "columns")
 CELLS = Limit(300_000_000, "cells")
 WORKBOOK_BYTES = Limit(500_000_000, "bytes in an unpacked workbook")
 WORKBOOK_CELLS = Limit(20_000_000, "cells in a workbook, counted from A1 to each sheet's last")
-PARQUET_BYTES = Limit(4_000_000_000, "bytes in an unpacked Parquet file")
+PARQUET_BYTES = Limit(2_000_000_000, "bytes in an unpacked Parquet file")
 TICKER_LENGTH = 100
 
 

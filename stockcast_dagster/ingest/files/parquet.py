@@ -17,6 +17,7 @@ _PER_DAY = {"day": 1, "ms": 86_400e3, "us": 86_400e6, "ns": 86_400e9}
 def parquet_grid(path: Path) -> Grid:
     # pyarrow tells a file's unpacked size without unpacking it, but is slow to import.
     import pyarrow as pa
+    import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
     try:
@@ -26,10 +27,18 @@ def parquet_grid(path: Path) -> Grid:
             groups = [about.row_group(number) for number in range(about.num_row_groups)]
             limits.check_shape(sum(group.num_rows for group in groups), about.num_columns)
             limits.PARQUET_BYTES.check(sum(group.total_byte_size for group in groups))
-            # Repeated text stays packed, however long it is and however often it repeats.
+            # Repeated text stays packed until its full size has been checked.
             flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
             table = pq.ParquetFile(source, read_dictionary=flat).read(flat)
         table.validate(full=True)
+        limits.PARQUET_BYTES.check(
+            sum(
+                pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
+                for column in table.columns
+                for chunk in column.chunks
+                if pa.types.is_dictionary(column.type)
+            )
+        )
         columns = [_plain(pl.Series(column)) for column in table.columns]
         first = [column.head(HEAD_ROWS).cast(pl.String).fill_null("") for column in columns]
     except (

@@ -69,8 +69,8 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions) -> PriceFile:
     if not options.decimal:
         check_groups(cells["close"], values["close"], decimal, place)
     check_guess(layout, values, days[kept])
-    lost = np.flatnonzero(~kept & (values["split_factor"] > 0)) if "split_factor" in values else []
-    if len(lost):
+    lost = np.flatnonzero(~kept & (values.get("split_factor", 0) > 0))
+    if lost.size:
         notes.append(f"The split on {place(int(lost[0]))} is left out: that row has no close.")
 
     names, tickers = _tickers(body, layout, kept, place)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -34,7 +34,7 @@ _OTHER_CONTENT = {
 
 
 def text_grids(path: Path, encoding: str | None) -> Iterator[list[Grid]]:
-    """First the grids for the usual separators, and then, if asked for, those for spaces."""
+    """First the grids for the usual separators, and then, if asked for, the rarer ones."""
     lines: list[str] = []
     for chunk in islice(_chunks(path, encoding), 8):
         lines += islice(io.StringIO(chunk), HEAD_ROWS - len(lines))
@@ -53,8 +53,10 @@ def text_grids(path: Path, encoding: str | None) -> Iterator[list[Grid]]:
         separators = [declared[1]] if declared[1].isascii() else []
     else:
         separators = [separator for separator in "\t;|," if separator in opening]
-    yield [_grid(path, encoding, lines, separator) for separator in separators]
-    yield [_grid(path, encoding, lines, "\t", gap) for gap in _GAPS]
+    grid = partial(_grid, path, encoding, lines)
+    yield [grid(mark, _unpad if _is_padded(opening, mark) else str) for mark in separators]
+    yield [grid(mark, _unwrap) for mark in separators if '"' in opening]
+    yield [grid(" ", partial(_close_gaps, gap)) for gap in _GAPS]
 
 
 def _chunks(path: Path, encoding: str | None) -> Iterator[str]:
@@ -76,22 +78,30 @@ def _chunks(path: Path, encoding: str | None) -> Iterator[str]:
         raise InputError(f"{encoding!r} is not a text encoding. {_ENCODING_ADVICE}") from None
 
 
-def _tidy(text: str, separator: str, gap: str | None, padded: bool) -> str:
-    """Text with one plain separator between cells, and no spaces outside quotes."""
-    if gap:
-        return re.sub(gap, separator, re.sub(r"(?m)^[ \t]+|(?<![ \t])[ \t]+$", "", text))
-    if padded:
-        return re.sub(r'(?<! ) +(?=")|(?<=") +', "", text)
-    return text
+def _is_padded(text: str, separator: str) -> bool:
+    edge = re.escape(separator)
+    return '"' in text and bool(re.search(rf'(?m)(^|{edge}) +"|" +({edge}|$)', text))
+
+
+def _unpad(text: str) -> str:
+    return re.sub(r'(?<! ) +(?=")|(?<=") +', "", text)
+
+
+def _unwrap(text: str) -> str:
+    """A spreadsheet that expects another separator saves each line as one quoted cell."""
+    return re.sub(r'(?m)^"(.*)";*$', lambda line: line[1].replace('""', '"'), text)
+
+
+def _close_gaps(gap: str, text: str) -> str:
+    return re.sub(gap, "\t", re.sub(r"(?m)^[ \t]+|(?<![ \t])[ \t]+$", "", text))
 
 
 def _grid(
-    path: Path, encoding: str | None, lines: list[str], separator: str, gap: str | None = None
+    path: Path, encoding: str | None, lines: list[str], mark: str, tidy: Callable[[str], str]
 ) -> Grid:
-    text, edge = "".join(lines), re.escape(separator)
-    padded = '"' in text and bool(re.search(rf'(?m)(^|{edge}) +"|" +({edge}|$)', text))
-    tidy = partial(_tidy, separator=separator, gap=gap, padded=padded)
-    reader = csv.reader(io.StringIO(tidy(text)), delimiter=separator)
+    """`tidy` leaves plain CSV, with tabs for the gaps if `mark` is a space."""
+    separator = "\t" if mark == " " else mark
+    reader = csv.reader(io.StringIO(tidy("".join(lines))), delimiter=separator)
     head, lines_before = [], [0]
     try:
         for row in reader:
@@ -114,16 +124,16 @@ def _grid(
             data.write(marked.encode(errors="replace"))
         if rows * width > 2 * data.tell() + 10_000_000:
             raise InputError("most rows have far fewer cells than the header. Export it again.")
-        cells = _split(data.getvalue(), separator, skip + 1, width + 2)
+        cells = _split(data.getvalue(), separator, skip + 1, width + 1)
         body = _body(cells, header, wanted, skip + 1)
         assert body.short is not None and body.long is not None
-        if gap:  # An empty cell leaves no trace between gaps, so nothing may be missing.
+        if mark == " ":  # An empty cell leaves no trace between gaps, so nothing may be missing.
             body.long[:] |= body.short
         elif not ended:  # The download may have stopped in the middle of a number.
             body.long[-1:] |= body.short[-1:]
         return body
 
-    return Grid(head, load, " " if gap else separator)
+    return Grid(head, load, mark)
 
 
 def _split(data: bytes, separator: str, skip: int, width: int) -> list[pl.Series]:
@@ -151,22 +161,18 @@ def _body(
     cells: list[pl.Series], header: Sequence[str], wanted: Sequence[int], first_line: int
 ) -> Body:
     width = len(header)
-    past, beyond = cells[width], cells[width + 1]
+    past = cells[width]
     whole = past.eq_missing(_END).to_numpy()
     columns = {position: cells[position] for position in wanted}
     long, short = ~whole, ~whole
     if not whole.all():
         # Separators that only trail a row add no cell.
-        filled = [
-            ~cell.str.strip_chars(f" {_END}").fill_null("").eq("").to_numpy()
-            for cell in (past, beyond)
-        ]
-        long = filled[0] | filled[1]
+        long = past.str.strip_chars(f" {_END}").fill_null("").ne("").to_numpy(writable=True)
         named = max([*wanted, *(position for position, name in enumerate(header) if name)])
         if named + 1 < width:
             # The header ends in a separator, so one cell too many lands under no name.
             spilled = cells[named + 1].str.contains(r"\d").fill_null(False).to_numpy()
-            long |= spilled & beyond.eq_missing(_END).to_numpy()
+            long |= spilled & ~whole
         ends = pl.DataFrame(cells[: named + 1]).select(pl.any_horizontal(pl.all().eq_missing(_END)))
         short = ends.to_series().to_numpy().copy()
         if short.any():

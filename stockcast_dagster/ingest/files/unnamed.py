@@ -37,10 +37,8 @@ def unnamed_layout(head: Rows, chosen: Mapping[str, str], date_format: str | Non
     filled = [number for number, row in enumerate(head) if any(row)]
     for index, start in enumerate(filled):
         row = head[start]
-        # The header is the row above, or the one above a row of units.
-        above = [head[number] for number in reversed(filled[max(index - 2, 0) : index])]
-        titled = [names for names in above if "date" in headers.match(names, chosen)]
-        header = (titled or above or [[]])[0]
+        top = _header_row(head, filled[:index], len(row), chosen)
+        header = [] if top is None else head[top]
         named = [at for _, at in headers.match(header, chosen).get("date", [])]
         if "date" in chosen and not named:
             named = headers.positions([""] * len(row), chosen["date"])
@@ -54,12 +52,23 @@ def unnamed_layout(head: Rows, chosen: Mapping[str, str], date_format: str | Non
             is_title = cell(["", *row], date).endswith(":") or (below and not any(later))
             if not first or len(row) < 2 or (is_title and not named):
                 continue
-            if len(header) == len(row) and has_digit(header[date]) and mostly_figures(header):
-                return _by_position(head, filled[index - 1], date, chosen)  # a badly dated bar
-            if any(name for at, name in enumerate(header) if at != date) and len(header) > 1:
-                return _by_header(head, filled[index - 1] + 1, header, date, chosen)
+            if top is not None and len(header) > 1:
+                if len(header) == len(row) and has_digit(header[date]) and mostly_figures(header):
+                    return _by_position(head, top, date, chosen)  # a badly dated bar
+                if any(name for at, name in enumerate(header) if at != date):
+                    return _by_header(head, top + 1, header, date, chosen)
             return _by_position(head, start, date, chosen)
     return None
+
+
+def _header_row(head: Rows, above: list[int], width: int, chosen: Mapping[str, str]) -> int | None:
+    """The nearest of the rows above, past any badly dated bars and a row of units."""
+    while len(above) > 1 and len(head[above[-2]]) == width and mostly_figures(head[above[-1]]):
+        if sum(map(bool, head[above[-2]])) < 2:
+            break
+        above = above[:-1]
+    titled = [number for number in above[-2:] if "date" in headers.match(head[number], chosen)]
+    return (titled or above)[-1] if above else None
 
 
 def _by_header(
@@ -135,7 +144,9 @@ def check_guess(layout: Layout, values: Mapping[str, Floats], days: np.ndarray) 
             np.abs(opens[later] - close[earlier]),
             np.abs(close[later] - opens[earlier]),
         )
-        if outside.mean() > 0.2 or np.sum(night > swapped) > max(2, np.sum(night < swapped)):
+        if outside.mean() > 0.2 or int(np.sum(night > swapped)) > max(
+            2, int(np.sum(night < swapped))
+        ):
             raise InputError(
                 f"it has no header, and its values are not open, high, low and close. {_BY_NUMBER}"
             )

@@ -146,6 +146,9 @@ OTHER_HEADERS = """change, chg, change percent, pct change, return, returns, log
     average, vwap, turnover, trades, amount,
     spread, market cap, open interest, openint, net, diff, total, year, month, no, unnamed 0"""
 
+# Beside one of these, "Price" is what an order was filled at, and not the day's close.
+TRADE_HEADERS = "side, buy/sell, action, transaction type, trade type, order id, commission, fees"
+
 CURRENCIES = """USD EUR GBP GBX JPY CNY RMB HKD TWD KRW INR PKR CHF CAD AUD NZD SGD SEK NOK DKK PLN
     CZK HUF RON TRY RUB BRL MXN ARS CLP ZAR ILS SAR AED IDR MYR THB VND USDT TL Rs"""
 

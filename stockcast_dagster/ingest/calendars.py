@@ -78,7 +78,8 @@ class Calendar:
         return answer
 
     def sessions(self, first: dt.date | np.datetime64, last: dt.date | np.datetime64) -> Days:
-        days = np.arange(np.datetime64(first, "D"), np.datetime64(last, "D") + ONE_DAY)
+        start, end = np.array([first, last], "datetime64[D]")
+        days: Days = np.arange(start, end + ONE_DAY)
         return days[self.is_session(days)]
 
     def session_after(self, day: dt.date, n: int = 1) -> Session:

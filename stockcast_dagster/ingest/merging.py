@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from stockcast_dagster.ingest.cleaning.bars import is_price
 from stockcast_dagster.ingest.cleaning.splits import CLEAR_SPLIT, stated_splits
 from stockcast_dagster.ingest.history import (
     DELIVERED,
@@ -117,7 +118,7 @@ def _extended(stored: History, delivered: History) -> Merged:
     if not len(ours):
         return Merged(joined([stored, delivered]), delivered.day(0), new=len(delivered))
     old, new = stored.take(ours), delivered.take(theirs)
-    blank = (new["close"] == 0) & (old["close"] != 0)
+    blank = ~is_price(new["close"]) & is_price(old["close"])
     changed = _says_more(new, old) & ~blank
     merged = Merged(stored, new=len(delivered) - len(theirs), changed=int(changed.sum()))
     if blank.any():
@@ -127,7 +128,7 @@ def _extended(stored: History, delivered: History) -> Merged:
 
     old = old.restated()
     expected = old["close"].copy()
-    comparable = (old["close"] > 0) & (new["close"] > 0)
+    comparable = is_price(old["close"]) & ~blank & (old["close"] > 0) & (new["close"] > 0)
     rescaled, since = stored, dt.date.max
     # A lone bar has nothing to restate with it.
     if comparable.any() and len(delivered) > 1:

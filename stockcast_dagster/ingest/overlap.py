@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stockcast_dagster.errors import InputError
+from stockcast_dagster.ingest.cleaning.bars import is_price
 from stockcast_dagster.ingest.cleaning.splits import CLEAR_SPLIT, split_ratio
 from stockcast_dagster.ingest.history import Floats, History, Mask, Rows
 
@@ -60,7 +61,7 @@ def scales(stored: History, rows: Rows, new: History, basis: Basis) -> dict[str,
     close = spread(rows, factor)
     adjusted = new["adj_close"] / old["adj_close"]
     adjusted = np.where(np.abs(adjusted / factor - 1) <= JITTER, factor, adjusted)
-    usable = basis.explained & np.isfinite(adjusted) & (adjusted > 0)
+    usable = basis.explained & is_price(adjusted) & (adjusted > 0)
     adj_close = spread(rows[usable], adjusted[usable]) if usable.any() else close.copy()
 
     # Where the stored history jumps on reaching a shared day and the delivery would not, the
@@ -114,7 +115,9 @@ def _common_factor(ratio: Floats, rounding: Floats) -> float:
         return 1.0
     if shared.sum() > max(1, len(ratio) / 2):
         factor = np.exp(np.average(ratio[shared], weights=rounding[shared] ** -2))
-        return split_ratio(factor, float(rounding[shared].min())) or factor
+        # Days agree on some factor or other by chance, so any but a split's needs nearly all.
+        otherwise = factor if shared.mean() >= 0.8 else 1.0
+        return split_ratio(factor, float(rounding[shared].min())) or otherwise
     # Only a long overlap can show a split's ratio through another source's noise.
     noise = OTHER_SOURCE if len(ratio) >= 10 else 0
     return split_ratio(np.exp(ratio[middle]), max(noise, rounding[middle])) or 1.0

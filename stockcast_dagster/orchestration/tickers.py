@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import tomlkit
 
 from stockcast_dagster.errors import InputError, suggest
+from stockcast_dagster.home import Home
 from stockcast_dagster.orchestration.deliveries import Delivery, Loaded, follow_settings, store
 from stockcast_dagster.orchestration.fetching import fetch_symbols, record_answers
 from stockcast_dagster.orchestration.freshness import update_status
@@ -63,14 +64,7 @@ def follow(warehouse: Warehouse, vendors: dict[str, str], *, replace: bool = Fal
         followed = [s for s in deliveries if s in delayed or not deliveries[s].refusal]
         if not followed:
             refuse_if_none_is_left(list(deliveries.values()))
-        with editing_settings(warehouse.home) as document:
-            tables = document.setdefault("ticker", tomlkit.table(is_super_table=True))
-            keys = {normalize_ticker(key): key for key in tables}
-            for symbol in followed:
-                if symbol in keys:
-                    tables[keys[symbol]]["vendor"] = vendors[symbol]
-                else:
-                    tables[symbol] = {"vendor": vendors[symbol]}
+        _write_vendors(warehouse.home, {symbol: vendors[symbol] for symbol in followed})
         settings = load_settings(warehouse.home)
         drop_sample_if_unwanted(warehouse, settings, loaded)
         record_answers(warehouse, settings, {symbol: answers[symbol] for symbol in followed})
@@ -79,6 +73,21 @@ def follow(warehouse: Warehouse, vendors: dict[str, str], *, replace: bool = Fal
     loaded.messages += [f"Following {symbol} at {vendors[symbol]}." for symbol in followed]
     loaded.failures = {symbol: d.refusal for symbol, d in deliveries.items() if d.refusal}
     return loaded
+
+
+def _write_vendors(home: Home, vendors: dict[str, str]) -> None:
+    with editing_settings(home) as document:
+        # Beside dotted keys, a new [header] would capture the lines that follow it.
+        inline = "ticker" in document and "[ticker" not in document.as_string()
+        tables = document.setdefault("ticker", tomlkit.table(is_super_table=True))
+        keys = {normalize_ticker(key): key for key in tables}
+        for symbol, vendor in vendors.items():
+            if symbol in keys:
+                tables[keys[symbol]]["vendor"] = vendor
+            else:
+                table = tomlkit.inline_table() if inline else tomlkit.table()
+                table["vendor"] = vendor
+                tables[symbol] = table
 
 
 def remove_tickers(warehouse: Warehouse, tickers: Sequence[str]) -> Loaded:

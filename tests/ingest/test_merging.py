@@ -84,6 +84,12 @@ def test_a_file_of_scattered_corrections_leaves_the_bars_between(desk):
     assert desk.column() == [100, 102, 101, 103, 104, 105]
 
 
+def test_two_days_that_agree_by_chance_are_no_restatement(desk):
+    desk.deliver(bars([3.0, 3.05, 3.1, 3.02]))
+    with pytest.raises(InputError, match="another instrument"):
+        desk.deliver(bars([4.18, 4.25, 4.29, 4.3], 1))
+
+
 def test_another_exchanges_closes_are_corrections(desk):
     other = WALK * np.exp(np.random.default_rng(0).normal(0, 0.0005, 300))
     desk.deliver(bars(WALK), bars(other[100:], 100))

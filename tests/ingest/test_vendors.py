@@ -10,7 +10,7 @@ from stockcast_dagster.errors import InputError
 from stockcast_dagster.ingest.calendars import named_calendar
 from stockcast_dagster.ingest.vendors import contract, registry
 from stockcast_dagster.orchestration.loading import price_checks
-from stockcast_dagster.orchestration.tickers import follow
+from stockcast_dagster.orchestration.tickers import follow, remove_tickers
 from stockcast_dagster.settings import load_settings
 from tests.fake_vendors import TOKEN
 from tests.prices import make_prices
@@ -199,6 +199,27 @@ def test_add_follows_what_exists_and_keeps_comments(desk, vendors):
     )
     assert desk.home.settings.read_text().startswith("# mine\nseed = 1  # lucky\n")
     assert len(desk.column(ticker="AAPL")) == 70
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "ticker = { a = { calendar = 'XNYS' } }\n",
+        "ticker.a.calendar = 'XNYS'\nseed = 1\n",
+        "[ticker]\na.calendar = 'XNYS'\n",
+        "[ticker.a]\ncalendar = 'XNYS'\n[schedule]\ncron = '0 7 * * *'\n[ticker.c]\n",
+    ],
+)
+def test_add_and_remove_edit_settings_in_any_style(desk, vendors, before):
+    desk.home.settings.write_text(before)
+    old = load_settings(desk.home)
+    vendors.bars = {"A": BARS, "B.L": BARS[:2]}
+    follow(desk.warehouse, {"A": "tiingo", "B.L": "tiingo"})
+    new = load_settings(desk.home).ticker
+    assert (new["A"].calendar, new["A"].vendor, new["B.L"].vendor) == ("XNYS", "tiingo", "tiingo")
+    remove_tickers(desk.warehouse, ["A", "B.L"])
+    old.ticker.pop("A")
+    assert load_settings(desk.home) == old
 
 
 def test_add_refuses_another_instrument_until_replaced(desk, vendors):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from stockcast_dagster.ingest.history import History, Issue
+from stockcast_dagster.ingest.history import Floats, History, Issue, Mask
 
 # Adjusted prices differ from each other by this much through rounding alone.
 ROUNDING = 1e-6
@@ -13,9 +13,13 @@ ROUNDING = 1e-6
 LARGEST_PRICE = 1e30
 
 
+def is_price(values: Floats) -> Mask:
+    size = np.abs(values)
+    return (size > 1 / LARGEST_PRICE) & (size < LARGEST_PRICE)
+
+
 def reject_unusable(bars: History, excluded: Collection[dt.date], issues: list[Issue]) -> History:
-    size = np.abs(bars["close"])
-    keep = (size > 1 / LARGEST_PRICE) & (size < LARGEST_PRICE)
+    keep = is_price(bars["close"])
     for row in np.flatnonzero(~keep):
         detail = f"A close of {bars['close'][row]:.6g} is no price."
         issues.append(Issue(bars.day(row), "no_price", "rejected", detail))

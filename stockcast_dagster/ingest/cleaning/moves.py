@@ -20,17 +20,16 @@ def judge_moves(bars: History, calendar: Calendar, issues: list[Issue]) -> Histo
     moves = log_moves(bars["close"])
     spikes, closed = _spikes(moves), _closed(bars["date"], calendar)
     for row in np.flatnonzero(spikes | closed):
-        reasons = {}
-        if spikes[row]:
-            reasons["spike"] = f"a spike of {np.expm1(moves[row]):+.1%} that the next bar undoes"
-        if closed[row]:
-            day = f"{bars.day(row):%A}"
-            reasons["closed_day"] = f"a {day} on which the exchange is closed ({calendar.name})"
-        detail = f"The close {bars['close'][row]:.8g} is {', dated '.join(reasons.values())}."
-        if not spikes[row]:
-            detail = f"The bar is dated {reasons['closed_day']}."
-        action = "rejected" if len(reasons) == 2 else "flagged"
-        issues.append(Issue(bars.day(row), "_on_".join(reasons), action, detail))  # type: ignore[arg-type]
+        day = bars.day(row)
+        spike = f"a spike of {np.expm1(moves[row]):+.1%} that the next bar undoes"
+        shut = f"dated a {day:%A} on which the exchange is closed ({calendar.name})"
+        if not closed[row]:
+            issues.append(Issue(day, "spike", "flagged", f"The close is {spike}."))
+        elif not spikes[row]:
+            issues.append(Issue(day, "closed_day", "flagged", f"The bar is {shut}."))
+        else:
+            detail = f"The close {bars['close'][row]:.8g} is {spike}, {shut}."
+            issues.append(Issue(day, "spike_on_closed_day", "rejected", detail))
     explained = spikes | np.append(False, spikes[:-1])
     for row in np.flatnonzero((np.abs(moves) > LARGE_MOVE) & ~explained):
         detail = (

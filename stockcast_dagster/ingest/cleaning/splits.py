@@ -33,7 +33,8 @@ def stated_splits(bars: History) -> Floats:
         paid = max(np.nan_to_num(bars["dividend"][row]), 0) / bars["close"][row]
         ratios[row] = split_ratio(np.exp(steps[row]) / (1 + paid), 0.01) or ratios[row]
     listed = bars["split_factor"]
-    return np.where((listed > 1 / LARGEST_SPLIT) & (listed < LARGEST_SPLIT), listed, ratios)
+    usable = (listed > 1 / LARGEST_SPLIT) & (listed < LARGEST_SPLIT) & (listed != 1)
+    return np.where(usable, listed, ratios)
 
 
 def adjust_splits(
@@ -111,7 +112,8 @@ def link_adjusted(bars: History, issues: list[Issue]) -> History:
         return bars
     share = bars["adj_close"] / bars["close"]
     factors = np.ones(len(bars))
-    for row in seams[np.abs(share[seams - 1] - 1) < 1e-9]:
+    falls = (share[seams] < 1) | (bars["dividend"][seams] > 0)
+    for row in seams[falls & (np.abs(share[seams - 1] - 1) < 1e-9)]:
         previous, split = bars["close"][row - 1], bars["split_factor"][row]
         if _shows(np.log(bars["close"][row] / previous), np.log(split)):
             previous /= split

@@ -10,13 +10,13 @@ prices by copying the baseline. The exit status is 1 if a figure is over its lim
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterable, Sequence
 from time import process_time
 
 import numpy as np
 import polars as pl
 from scipy.signal import lfilter
 
+from benchmarks.common import table
 from stockcast_dagster.errors import InputError, Skip
 from stockcast_dagster.evaluation.walk_forward import walk_forward
 from stockcast_dagster.home import Home
@@ -44,32 +44,24 @@ def limits(model: str, period: str) -> tuple[float, float]:
     return 1.005 if model == ENSEMBLE else 1.02, 1.25
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(row)} |")
-    print()
-
-
 def published_scores(home: Home, target: str, horizon: int) -> bool:
     with read_published(home) as published:
         scores = published.rows(SCORES, [target, horizon])
     if not scores:
         raise InputError(f"{home.root} has no scores for the {target} at horizon {horizon}.")
-    table: dict[str, dict[str, str]] = {}
+    grid: dict[str, dict[str, str]] = {}
     met = True
     for model, period, median, highest, tickers in scores:
         within = bool((np.array([median, highest]) <= limits(model, period)).all())
         cell = f"{median:.3f} / {highest:.3f} ({tickers})"
-        table.setdefault(model, {})[period] = cell if within else f"**{cell}**"
+        grid.setdefault(model, {})[period] = cell if within else f"**{cell}**"
         met &= within
-    periods = sorted({period for cells in table.values() for period in cells})
+    periods = sorted({period for cells in grid.values() for period in cells})
     print(
         f"Median / maximum (tickers) for the {target} at horizon {horizon}. Bold: over a limit.\n"
     )
-    print_table(
-        ["model", *periods],
-        ([model, *(cells.get(each, "") for each in periods)] for model, cells in table.items()),
-    )
+    rows = ([model, *(cells.get(each, "") for each in periods)] for model, cells in grid.items())
+    print(table(["model", *periods], rows))
     return met
 
 
@@ -119,7 +111,7 @@ def planted_scores(names: list[str], settings: Settings) -> bool:
         f"perfect model expects {np.sqrt(1 - AUTOCORRELATION**2):.3f}. "
         f"Bold: over {PLANTED_LIMIT}.\n"
     )
-    print_table(["model", "median", "maximum", "CPU seconds a series"], rows)
+    print(table(["model", "median", "maximum", "CPU seconds a series"], rows))
     return met
 
 

@@ -12,24 +12,22 @@ that they pick, since AICs of different d do not compare. statsmodels scores bot
 from __future__ import annotations
 
 import argparse
+import json
 import warnings
-from collections.abc import Callable
 from pathlib import Path
-from time import process_time
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from statsforecast.models import AutoARIMA
 from statsmodels.tsa.arima.model import ARIMA
 from threadpoolctl import threadpool_limits
 
+from benchmarks.common import price_files, read_bars, table_head, timed
 from stockcast_dagster.models.arima_fit import Order
 from stockcast_dagster.models.arima_search import search
 from stockcast_dagster.models.bars import Floats
 
 YEAR = 252
-T = TypeVar("T")
 
 
 class Race(NamedTuple):
@@ -45,9 +43,7 @@ class Race(NamedTuple):
 def read_series(folder: Path | None) -> list[Floats]:
     if folder is None:
         return list(4 + np.random.default_rng(0).normal(0, 0.015, (8, 24 * YEAR)).cumsum(axis=1))
-    files = sorted(folder.glob("*.csv"))
-    frames = (pl.read_csv(file, glob=False, infer_schema_length=None) for file in files)
-    return [np.log(frame.sort("Date")["Close"].drop_nulls().to_numpy()) for frame in frames]
+    return [np.log(read_bars(file)["close"].to_numpy()) for file in price_files(folder)]
 
 
 def windows(series: list[Floats], length: int, count: int) -> list[Floats]:
@@ -60,11 +56,6 @@ def windows(series: list[Floats], length: int, count: int) -> list[Floats]:
         for one, own in zip(series, starts, strict=True)
         if turn < len(own)
     ][:count]
-
-
-def timed(work: Callable[[], T]) -> tuple[T, float]:
-    started = process_time()
-    return work(), process_time() - started
 
 
 def aic(series: Floats, order: Order, params: list[float], drift: bool) -> float:
@@ -108,21 +99,22 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--short", type=int, default=40, help="how many one-year series")
     parser.add_argument("--long", type=int, default=8, help="how many twenty-year series")
+    parser.add_argument("--json", type=Path, help="also write each race's figures here")
     options = parser.parse_args()
     series = read_series(options.folder)
-    if not series:
-        parser.error(f"{options.folder} holds no CSV files")
     warnings.simplefilter("ignore")
     threadpool_limits(1)
     race(series[0][:100])  # Both sides finish their imports.
-    print(
-        "| series | exhaustive / ours to 5 | speed-up (range) | AIC at most 2 above "
-        "| AIC gap, median (worst) | stepwise / ours to 10 | speed-up (range) |"
-    )
-    print("|---" * 7 + "|")
+    header = [
+        "series", "exhaustive / ours to 5", "speed-up (range)", "AIC at most 2 above",
+        "AIC gap, median (worst)", "stepwise / ours to 10", "speed-up (range)",
+    ]  # fmt: skip
+    print(table_head(header))
+    found = {}
     for label, years, count in (("1 year", 1, options.short), ("20 years", 20, options.long)):
         races = [race(window) for window in windows(series, years * YEAR, count)]
         if races:
+            found[label] = races
             to_five, exhaustive, to_ten, stepwise, gaps = np.array(races).T
             print(
                 f"| {label} | {speed_up(to_five, exhaustive)} "
@@ -130,6 +122,8 @@ def main() -> None:
                 f"| {np.median(gaps):+.1f} ({gaps.max():+.1f}) | {speed_up(to_ten, stepwise)} |",
                 flush=True,
             )
+    if options.json:
+        options.json.write_text(json.dumps(found))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,15 @@
 """Times `stockcast import` against DuckDB's `read_csv`: python -m benchmarks.importing"""
 
-import os
 import shutil
-import subprocess
 import sys
-import time
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+
+import polars as pl
+
+from benchmarks import processes
+from benchmarks.common import random_walks
 
 TICKERS, BARS, SMALL_FILES, REPEATS = 1_000, 5_000, 500, 3
 STOCKCAST = "from stockcast_dagster.cli.main import main; main()"
@@ -17,56 +19,21 @@ READ_CSV = (
 )
 
 
-class Cost(NamedTuple):
-    wall: float
-    cpu: float
-    megabytes: float
-
-
 def write_files(folder: Path) -> None:
-    """Random walks on New York's sessions, in Yahoo's columns with six decimals."""
-    import datetime as dt
-
-    import numpy as np
-    import polars as pl
-
-    from stockcast_dagster.ingest.calendars import Calendar
-
-    dates = Calendar("XNYS").sessions(dt.date(2000, 1, 1), dt.date(2024, 12, 31))[-BARS:]
-    rng = np.random.default_rng(0)
-    tickers = []
-    for number in range(TICKERS):
-        close = 100 * np.exp(np.cumsum(rng.normal(0, 0.02, BARS)))
-        spread = 1 + np.abs(rng.normal(0, 0.01, BARS))
-        columns = {
-            "Ticker": f"T{number}",
-            "Date": dates,
-            "Open": close * spread ** rng.uniform(-1, 1, BARS),
-            "High": close * spread,
-            "Low": close / spread,
-            "Close": close,
-            "Adj Close": close * 0.995 ** (np.arange(BARS)[::-1] // 63),
-            "Volume": rng.integers(10**5, 10**7, BARS),
-        }
-        tickers.append(pl.DataFrame(columns))
+    tickers = list(random_walks(TICKERS, BARS))
     pl.concat(tickers).write_csv(folder / "whole.csv", float_precision=6)
     pl.concat(tickers[: TICKERS // 10]).write_csv(folder / "tenth.csv", float_precision=6)
     for number, bars in enumerate(tickers[:SMALL_FILES]):
         bars.tail(250).drop("Ticker").write_csv(folder / f"T{number}.csv", float_precision=6)
 
 
-def run(folder: Path, script: str, *arguments: str) -> Cost:
+def run(folder: Path, script: str, *arguments: str) -> tuple[float, float, float]:
     """One whole process, start-up included, with nothing left from the one before."""
     shutil.rmtree(folder / "out", ignore_errors=True)
     (folder / "out").mkdir()
-    started = time.perf_counter()
-    command = [sys.executable, "-c", script, *arguments]
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {command[:4]}")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes)
+    with chdir(folder):
+        cost = processes.run(sys.executable, "-c", script, *arguments)
+    return cost.wall, cost.cpu, cost.megabytes
 
 
 def main() -> None:
@@ -79,13 +46,12 @@ def main() -> None:
         "`import`, 500 files of 250 rows": (STOCKCAST, "import", "--home=out", *small),
     }
     with TemporaryDirectory() as name:
-        # In a process of its own, since a child's peak memory starts from its parent's.
-        subprocess.run([sys.executable, "-m", "benchmarks.importing", "--write", name], check=True)
+        write_files(Path(name))
         rounds = [[run(Path(name), *job) for job in jobs.values()] for _ in range(REPEATS)]
-    costs = [Cost(*map(min, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
+    costs = [list(map(min, zip(*runs, strict=True))) for runs in zip(*rounds, strict=True)]
     print("| work | wall, s | CPU, s | peak memory, MB |\n|---|--:|--:|--:|")
-    for label, cost in zip(jobs, costs, strict=True):
-        print(f"| {label} | {cost.wall:.1f} | {cost.cpu:.1f} | {cost.megabytes:,.0f} |")
+    for label, (wall, cpu, megabytes) in zip(jobs, costs, strict=True):
+        print(f"| {label} | {wall:.1f} | {cpu:.1f} | {megabytes:,.0f} |")
     disk, memory, whole, tenth, _ = costs
     for label, peer in (("on disk", disk), ("in memory", memory), ("", tenth)):
         ratios = " | ".join(
@@ -95,4 +61,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    write_files(Path(sys.argv[2])) if sys.argv[1:2] == ["--write"] else main()
+    main()

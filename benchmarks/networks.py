@@ -9,6 +9,7 @@ Times are CPU seconds on one thread, without imports and without JAX's cache on 
 from __future__ import annotations
 
 import argparse
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -18,6 +19,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from benchmarks.common import price_files, read_bars, table_head
 from stockcast_dagster.models.bars import Bars, Floats
 from stockcast_dagster.models.inputs import SETTLING_BARS, Lags, Scale, Steps
 from stockcast_dagster.models.neural.architectures import build_optimizer
@@ -27,6 +29,7 @@ from stockcast_dagster.models.neural.training import Network
 
 LENGTHS = {"1 year": 252, "20 years": 5040}
 SERIES = 3
+CASES = ("each further model", "first model", "neither compiling")
 # Both sides take the rows in one order, so that their losses can be compared.
 WORK: dict[str, tuple[Kind, Lags | Steps, Schedule]] = {
     "ar_dnn": ("dnn", Lags(4), Schedule(500, learning_rate=0.003, shuffle=False)),
@@ -50,8 +53,7 @@ def read_series(folder: Path | None) -> list[Bars]:
         walks = np.random.default_rng(0).normal(0, 0.01, (SERIES, bars)).cumsum(axis=1)
         frames = [pl.DataFrame({"date": range(bars), "close": np.exp(walk)}) for walk in walks]
     else:
-        files = (pl.read_csv(path.read_bytes()) for path in sorted(folder.glob("*.csv")))
-        frames = [frame.rename(str.lower).sort("date") for frame in files if len(frame) >= bars]
+        frames = [frame for frame in map(read_bars, price_files(folder)) if len(frame) >= bars]
     if not frames:
         raise SystemExit(f"{folder} has no CSV file with {bars} bars.")
     return [Bars.from_frame(frame) for frame in frames[:SERIES]]
@@ -91,14 +93,16 @@ def time_both(kind: Kind, x: Floats, y: Floats, schedule: Schedule) -> tuple[Tim
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", type=Path)
-    series = read_series(parser.parse_args().folder)
+    parser.add_argument("--json", type=Path, help="also write each series' ratios here")
+    options = parser.parse_args()
+    series = read_series(options.folder)
     jax.config.update("jax_enable_compilation_cache", False)
-    print(
-        "| model | series | `fit`, s | ours, s | each further model (range) | first model "
-        "| neither compiling | largest loss gap |"
-    )
-    print("|---" * 8 + "|")
-    medians = []
+    header = [
+        "model", "series", "`fit`, s", "ours, s", "each further model (range)", "first model",
+        "neither compiling", "largest loss gap",
+    ]  # fmt: skip
+    print(table_head(header))
+    medians, found = [], []
     for name, (kind, inputs, schedule) in WORK.items():
         for label, length in LENGTHS.items():
             pairs = []
@@ -111,12 +115,14 @@ def main() -> None:
             )
             further, first, neither = np.median(ratios, axis=0)
             medians.append((further, first, neither))
+            gap = max(abs(o.loss / p.loss - 1) for o, p in pairs)
+            found.append(dict(zip(CASES, ratios.T.tolist(), strict=True)) | {"loss gap": gap})
             print(
                 f"| {name} | {label} | {median(p.first for _, p in pairs):.2f} "
                 f"| {median(o.again for o, _ in pairs):.3f} "
                 f"| {further:.0f}x ({ratios[:, 0].min():.0f} to {ratios[:, 0].max():.0f}) "
                 f"| {first:.1f}x | {neither:.1f}x "
-                f"| {max(abs(o.loss / p.loss - 1) for o, p in pairs):.2%} |",
+                f"| {gap:.2%} |",
                 flush=True,
             )
     means = " | ".join(f"{geometric_mean(column):.1f}x" for column in zip(*medians, strict=True))
@@ -125,6 +131,8 @@ def main() -> None:
         "\n`fit` compiles for every new model, and Stockcast once per process. So `fit` includes "
         "compilation\nunder 'each further model', and both do under 'first model'."
     )
+    if options.json:
+        options.json.write_text(json.dumps(found))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
+from benchmarks.common import timed
 from stockcast_dagster.home import Home
 from stockcast_dagster.settings import DEFAULT_MODELS
 from stockcast_dagster.warehouse.pooled import update_pooled_tests
@@ -72,12 +73,7 @@ def questions() -> dict[str, str]:
 
 def cpu_seconds(work: Callable[[], object], clock: Callable[[], float] = process_time) -> float:
     """The least of three runs."""
-    times = []
-    for _ in range(3):
-        started = clock()
-        work()
-        times.append(clock() - started)
-    return min(times)
+    return min(timed(work, clock)[1] for _ in range(3))
 
 
 def time_queries(warehouse: Warehouse) -> None:

@@ -22,6 +22,7 @@ import polars as pl
 from arch import arch_model
 from scipy import stats
 
+from benchmarks.common import price_files, table_head, table_row
 from stockcast_dagster.errors import Skip
 from stockcast_dagster.evaluation.intervals import interval_bounds
 from stockcast_dagster.evaluation.risk import ENSEMBLE, Risk, train_risk
@@ -48,7 +49,7 @@ COUNT = "Tickers"
 
 
 def read_folder(folder: Path) -> Iterator[tuple[str, pl.DataFrame]]:
-    for path in sorted(folder.glob("*.csv")):
+    for path in price_files(folder):
         for ticker, raw in by_ticker(read_prices(path).bars).items():
             calendar = calendar_for(ticker, dates=raw["date"])
             yield ticker, as_frame([(ticker, clean(raw, TickerSettings(), calendar).bars)], BAR)
@@ -175,12 +176,12 @@ def figures(bars: Bars, split: Split) -> Figures:
 
 
 def print_table(results: dict[str, dict[str, list[float]]], periods: list[str]) -> None:
-    print(f"| Figure | {' | '.join(periods)} |\n|---|{'---|' * len(periods)}")
+    print(table_head(["Figure", *periods]))
     for name, by_period in results.items():
         summary, digits = (np.sum, 0) if name.startswith(COUNT) else (np.mean, 3)
         digits = 2 if ", %" in name else digits
         cells = (f"{summary(by_period[p]):.{digits}f}" if p in by_period else "" for p in periods)
-        print(f"| {name} | {' | '.join(cells)} |")
+        print(table_row([name, *cells]))
 
 
 def main() -> None:

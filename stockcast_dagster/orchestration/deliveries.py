@@ -4,14 +4,16 @@ import datetime as dt
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from stockcast_dagster.errors import InputError
+from stockcast_dagster.home import Home
 from stockcast_dagster.ingest.calendars import calendar_for, library_version
-from stockcast_dagster.ingest.cleaning.clean import RULES_VERSION, clean
+from stockcast_dagster.ingest.cleaning.clean import RULES_VERSION, Cleaned, clean
 from stockcast_dagster.ingest.history import History, by_ticker
 from stockcast_dagster.ingest.merging import Merged, merge
 from stockcast_dagster.ingest.sample import SAMPLE_SOURCE
@@ -108,11 +110,14 @@ def store(
                     total.issues += merged.issues
     if not changes:
         return
-    with warehouse.transaction():
+    raw = {ticker: merged.bars for ticker, merged in changes.items()}
+    is_sample = SAMPLE_SOURCE in sources.values()
+    with warehouse.transaction(), ThreadPoolExecutor(1) as beside:
+        # Cleaning needs no database, so it runs while DuckDB compresses the raw bars.
+        cleaning = beside.submit(_clean, raw, settings, warehouse.home, sample=is_sample)
         prices.drop_tickers(warehouse, sample, with_ledger=True)
         prices.write_raw(warehouse, changes, sources)
-        raw = {ticker: merged.bars for ticker, merged in changes.items()}
-        loaded.changed |= _clean(warehouse, settings, raw, sample=SAMPLE_SOURCE in sources.values())
+        loaded.changed |= prices.write_cleaned(warehouse, *cleaning.result())
     if sample:
         loaded.messages.append(SAMPLE_REMOVED)
 
@@ -148,9 +153,10 @@ def follow_settings(warehouse: Warehouse, settings: Settings) -> set[str]:
     outdated = [t for t, old in versions.items() if old.recipe != _recipe(settings.ticker.get(t))]
     if not outdated:
         return set()
+    raw = prices.read_raw(warehouse, outdated)
+    cleaned = _clean(raw, settings, warehouse.home, sample=versions[outdated[0]].sample)
     with warehouse.transaction():
-        raw = prices.read_raw(warehouse, outdated)
-        return _clean(warehouse, settings, raw, sample=versions[outdated[0]].sample)
+        return prices.write_cleaned(warehouse, *cleaned)
 
 
 def _recipe(settings: TickerSettings | None) -> str:
@@ -159,13 +165,13 @@ def _recipe(settings: TickerSettings | None) -> str:
 
 
 def _clean(
-    warehouse: Warehouse, settings: Settings, raw: Mapping[str, History], *, sample: bool
-) -> set[str]:
+    raw: Mapping[str, History], settings: Settings, home: Home, *, sample: bool
+) -> tuple[dict[str, Cleaned], dict[str, prices.Version]]:
     cleaned, versions = {}, {}
     for ticker, history in raw.items():
         own = settings.ticker.get(ticker) or TickerSettings()
         calendar = calendar_for(
-            ticker, own, dates=history["date"], sample=sample, folder=warehouse.home.cache
+            ticker, own, dates=history["date"], sample=sample, folder=home.cache
         )
         cleaned[ticker] = clean(history, own, calendar)
         bars = cleaned[ticker].bars
@@ -173,4 +179,4 @@ def _clean(
         versions[ticker] = prices.Version(
             prices.digest(bars), len(bars), first, last, calendar.name, _recipe(own), sample
         )
-    return prices.write_cleaned(warehouse, cleaned, versions)
+    return cleaned, versions

@@ -28,8 +28,14 @@ from stockcast_dagster.periods import DEFAULT_PERIODS
 from stockcast_dagster.settings import Settings, load_settings, normalize_ticker, parse_section
 
 __all__ = [
-    "Evaluation", "InputError", "StoredModel", "evaluate", "forecast", "load_model", "sample_prices",
-]  # fmt: skip
+    "Evaluation",
+    "InputError",
+    "StoredModel",
+    "evaluate",
+    "forecast",
+    "load_model",
+    "sample_prices",
+]
 
 
 @dataclass(frozen=True)

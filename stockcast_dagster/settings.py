@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, TypeVar
@@ -29,7 +30,7 @@ DEFAULT_MODELS = [
 
 def normalize_ticker(text: str) -> str:
     """A ticker as it is stored: trimmed, upper-case text."""
-    ticker = text.strip().upper()
+    ticker = unicodedata.normalize("NFC", text.strip().upper())
     if not ticker or "|" in ticker or not ticker.isprintable():
         raise InputError(f"{text!r} cannot be a ticker: it must be printable text without '|'.")
     return ticker
@@ -143,11 +144,12 @@ def parse_section(schema: type[SectionT], values: dict[str, Any], *prefix: str) 
         return schema.model_validate(values)
     except ValidationError as error:
         problems = []
+        keys = [field.alias or name for name, field in schema.model_fields.items()]
         for problem in error.errors():
             location = problem["loc"]
             key = ".".join([*prefix, *(part for part in location if isinstance(part, str))])
             if problem["type"] == "extra_forbidden":
-                hint = suggest(str(location[0]), schema.model_fields) if len(location) == 1 else ""
+                hint = suggest(str(location[0]), keys) if len(location) == 1 else ""
                 problems.append(f"unknown setting {key}. {hint}".strip(". "))
             else:
                 reason = problem["msg"].removeprefix("Value error, ")

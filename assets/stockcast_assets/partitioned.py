@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import dagster as dg
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluationTargetMaterializationData as CheckTarget,
+)
 from dagster._core.events import AssetMaterializationPlannedData
 
 from stockcast_assets.prices import load
@@ -66,10 +69,26 @@ def partition_events(
             yield dg.AssetMaterialization(stage.spec.key, metadata=metadata, partition=partition)
         elif not selected:
             _plan(context, stage.spec.key, partition)
+    checked = _latest(context, partition)
     for name, problem in update.result.checks.items():
         yield dg.AssetCheckEvaluation(
-            CHECKED, name, passed=problem is None, description=problem, partition=partition
+            CHECKED,
+            name,
+            passed=problem is None,
+            target_materialization_data=checked,
+            description=problem,
+            partition=partition,
         )
+
+
+def _latest(context: dg.AssetExecutionContext, partition: str) -> CheckTarget | None:
+    """The UI shows a partition's check only if it names the partition's latest materialization."""
+    wanted = dg.AssetRecordsFilter(CHECKED, asset_partitions=[partition])
+    for record in context.instance.fetch_materializations(wanted, limit=1).records:
+        return CheckTarget(
+            storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp
+        )
+    return None
 
 
 def _plan(context: dg.AssetExecutionContext, asset: dg.AssetKey, partition: str) -> None:

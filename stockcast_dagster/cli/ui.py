@@ -50,8 +50,11 @@ def ui(
         register_partitions(instance, stored_tickers(warehouse), settings.periods)
     schedule = settings.schedule
     say(f"Starting http://{HOST}:{port}, with a refresh at '{schedule.cron}' {schedule.timezone}.")
+    say("It answers in a few seconds. Ctrl-C stops it.")
     os.environ.update({HOME_VARIABLE: str(place.root), "DAGSTER_HOME": str(place.dagster)})
     # Dagster would read a .env or a dagster.yaml in the current folder.
     os.chdir(place.dagster)
     options = ["-m", "stockcast_dagster.definitions", "-h", HOST, "-p", str(port)]
-    os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *options])
+    # It recommends `dg dev`, which needs a project in the layout of Dagster's own scaffold.
+    python = [sys.executable, "-W", "ignore:Function `dev_command`"]
+    os.execv(sys.executable, [*python, "-m", "dagster", "dev", "--log-level", "warning", *options])

@@ -31,6 +31,9 @@ BUILT_IN = {
 # It combines the others' forecasts, so it has no class.
 ENSEMBLE = "ensemble"
 
+# These appear beside the models in `skipped` and `failures`.
+OTHER_WORK = {"stationarity", "volatility", "ewma", "garch", "har", "vol_ensemble"}
+
 # Dagster refuses these names, and Python's keywords.
 DAGSTER_RESERVED = {
     "arg_dict", "bool", "conf", "config", "context", "dict", "float", "input", "input_arg_dict",
@@ -86,6 +89,10 @@ def build_models(settings: Settings) -> dict[str, Model]:
             models[name] = load_plugin(plugins[name][0], table)
         else:
             models[name] = load_regressor(name, table)
+    for name in running:
+        if name in models and not set(models[name].targets) & set(settings.targets):
+            wanted = " or ".join(models[name].targets)
+            raise InputError(f"In stockcast.toml, the model {name} needs {wanted} in `targets`.")
     return {name: model for name, model in models.items() if name in running}
 
 
@@ -97,3 +104,5 @@ def _check_name(name: str) -> None:
         )
     if name in DAGSTER_RESERVED or keyword.iskeyword(name):
         raise InputError(f"{name!r} cannot name a model: Dagster reserves it. Choose another.")
+    if name in OTHER_WORK:
+        raise InputError(f"The model name {name} is used by Stockcast. Rename your own model.")

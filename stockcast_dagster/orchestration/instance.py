@@ -1,13 +1,16 @@
 """The home's Dagster instance: its configuration, and the upkeep of its run history."""
 
 import time
+from pathlib import Path
 
 import dagster as dg
 import sqlalchemy as sa
-from dagster._core.storage.event_log import SqlEventLogStorage
+from dagster._core.instance.ref import InstanceRef
+from dagster._core.storage.event_log import SqliteEventLogStorage
 from filelock import FileLock
 
 from stockcast_dagster.home import Home, replacing
+from stockcast_dagster.orchestration.event_log import EventLog
 from stockcast_dagster.warehouse.store import is_idle
 
 KEPT_RUNS = 30
@@ -45,6 +48,7 @@ _HOLDERS_OF_LATEST_EVENTS = sa.text(
         GROUP BY asset_key, check_name, "partition"
     )"""
 )
+_DELETE_CHECKS = sa.text("DELETE FROM asset_check_executions WHERE run_id = :run_id")
 
 
 def open_instance(home: Home) -> dg.DagsterInstance:
@@ -54,7 +58,16 @@ def open_instance(home: Home) -> dg.DagsterInstance:
         if not (path := home.dagster / "dagster.yaml").exists():
             with replacing(path) as scratch:
                 scratch.write_text(CONFIGURATION)
-        instance = dg.DagsterInstance.from_config(str(home.dagster))
+        # Not in dagster.yaml, where its absolute path would keep the home from being moved.
+        event_log = {
+            "module": EventLog.__module__,
+            "class": EventLog.__name__,
+            "config": {"base_dir": str(home.dagster / "history" / "runs")},
+        }
+        reference = InstanceRef.from_dir(
+            str(home.dagster), overrides={"event_log_storage": event_log}
+        )
+        instance = dg.DagsterInstance.from_ref(reference)
         _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage
     return instance
 
@@ -74,10 +87,14 @@ def fail_dead_runs(instance: dg.DagsterInstance, home: Home) -> None:
 def prune_runs(instance: dg.DagsterInstance) -> None:
     """Delete old runs, except those with an asset's or a partition's latest event or check."""
     storage = instance.event_log_storage
-    if instance.get_runs_count() <= KEPT_RUNS or not isinstance(storage, SqlEventLogStorage):
+    if instance.get_runs_count() <= KEPT_RUNS or not isinstance(storage, SqliteEventLogStorage):
         return
     with storage.index_connection() as connection:
         holders = set(connection.scalars(_HOLDERS_OF_LATEST_EVENTS))
     for run in instance.get_runs()[KEPT_RUNS:]:
         if run.is_finished and run.run_id not in holders:
             instance.delete_run(run.run_id)
+            # Dagster leaves a deleted run's checks and its emptied file behind.
+            with storage.index_connection() as connection:
+                connection.execute(_DELETE_CHECKS, {"run_id": run.run_id})
+            Path(storage.path_for_shard(run.run_id)).unlink(missing_ok=True)

@@ -122,7 +122,7 @@ def _evaluate(
     with ExitStack() as stack:
         # Entered first and so left last: its threads end only once the workers have stopped.
         threads = stack.enter_context(ThreadPoolExecutor(64))
-        executor, slots = stack.enter_context(start_workers(warehouse.home, study.settings))
+        executor, slots = stack.enter_context(start_workers(study.settings))
         running: dict[Future[Result], _Job] = {}
         finished: list[tuple[_Job, Result]] = []
         while True:

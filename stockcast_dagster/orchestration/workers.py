@@ -1,13 +1,15 @@
 """Where a run's tasks go: local processes, or a Dask cluster."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import NamedTuple
 
+from platformdirs import user_cache_path
+
 from stockcast_dagster.errors import InputError
-from stockcast_dagster.home import Home
 from stockcast_dagster.orchestration.pool import LocalPool, usable_cores
 from stockcast_dagster.settings import Settings
 
@@ -21,15 +23,23 @@ class Workers(NamedTuple):
 
 
 @contextmanager
-def start_workers(home: Home, settings: Settings) -> Iterator[Workers]:
+def start_workers(settings: Settings) -> Iterator[Workers]:
     """Leaving the block abandons the tasks that have not finished."""
     if settings.cluster:
         with _cluster(settings.cluster) as workers:
             yield workers
         return
     slots = settings.workers or usable_cores()
-    with LocalPool(slots, {"JAX_COMPILATION_CACHE_DIR": str(home.cache / "jax")}) as pool:
+    with LocalPool(slots, _compilation_cache()) as pool:
         yield Workers(pool, slots)
+
+
+def _compilation_cache() -> dict[str, str]:
+    """Compiled networks are native code, so they stay out of the home, which people pass on."""
+    folder = user_cache_path("stockcast") / "jax"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return {"JAX_COMPILATION_CACHE_DIR": str(folder)} if os.access(folder, os.W_OK) else {}
 
 
 @contextmanager

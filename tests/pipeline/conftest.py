@@ -23,7 +23,7 @@ def threads(monkeypatch):
     """Runs in this process train on a thread, which saves a worker's imports each time."""
 
     @contextmanager
-    def start_workers(home, settings):
+    def start_workers(settings):
         with ThreadPoolExecutor(1) as executor:
             yield Workers(executor, 1)
 

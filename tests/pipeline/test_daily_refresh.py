@@ -81,7 +81,8 @@ def test_thirty_daily_refreshes_equal_one_fresh_build(desk, other, vendors):
     assert {row[:3]: row[3] for row in ledger} == first_issued
     assert len(ledger) == 4 * (30 + 30 + 6)
     assert desk.rows(
-        "SELECT ticker, status, count(*) FROM track_record WHERE model = 'naive' GROUP BY ALL ORDER BY ALL"
+        "SELECT ticker, status, count(*) FROM track_record WHERE model = 'naive' "
+        "GROUP BY ALL ORDER BY ALL"
     ) == [
         ("GONE", "scored", 5), ("GONE", "unresolved", 1), ("PAYS", "pending", 1),
         ("PAYS", "scored", 29), ("SPLIT", "pending", 1), ("SPLIT", "scored", 29),
@@ -121,7 +122,8 @@ def test_the_ledger_outlasts_a_correction_and_a_removal(desk):
     desk.load(A=bars.with_columns(pl.col("close", "adj_close", "high") * last))
     desk.refresh(force=True)
     assert desk.rows(
-        "SELECT ticker, forecast FROM next_forecasts EXCEPT SELECT ticker, forecast FROM issued_forecasts"
+        "SELECT ticker, forecast FROM next_forecasts "
+        "EXCEPT SELECT ticker, forecast FROM issued_forecasts"
     )
     desk.cli("remove", "A")
     assert desk.values("SELECT DISTINCT ticker FROM next_forecasts") == ["B"]

@@ -160,7 +160,8 @@ def test_kill_9_at_any_moment_loses_nothing(desk, other, threads):
         assert issued <= set(desk.rows("SELECT * EXCLUDE (basis) FROM issued_forecasts"))
         assert (
             desk.rows(
-                "SELECT ticker, model, n FROM metrics EXCEPT SELECT ticker, model, count(*) FROM forecasts GROUP BY ALL"
+                "SELECT ticker, model, n FROM metrics "
+                "EXCEPT SELECT ticker, model, count(*) FROM forecasts GROUP BY ALL"
             )
             == []
         )

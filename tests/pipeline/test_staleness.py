@@ -106,8 +106,8 @@ def test_a_selected_model_leaves_the_others_for_later(desk, other):
 
 
 def test_what_the_prices_do_not_allow_is_skipped_with_the_reason(desk):
-    desk.configure({"covid_crash": {"test_start": dt.date(2017, 2, 20), "end": dt.date(2017, 6, 30)}},
-                   targets=["close", "high"], horizons=[1, 5])  # fmt: skip
+    before_listing = {"test_start": dt.date(2017, 2, 20), "end": dt.date(2017, 6, 30)}
+    desk.configure({"covid_crash": before_listing}, targets=["close", "high"], horizons=[1, 5])
     closes = BARS.select("date", "close")
     oil = closes.with_columns(
         pl.when(pl.int_range(pl.len()) == 100).then(-37.63).otherwise("close").alias("close")

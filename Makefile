@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install --disable-pip-version-check
 
-.PHONY: run ui test lint install constraints
+.PHONY: run ui test lint install docs constraints
 
 run: .venv/installed
 	$(BIN)/stockcast run $(ARGS)
@@ -22,9 +22,12 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed
+	$(BIN)/python tools/reference.py
+
 # Pins the newest versions that pyproject.toml allows, keeping those already pinned. Needs uv.
 constraints:
-	uv pip compile pyproject.toml --extra dev --group peers --universal --quiet \
+	uv pip compile pyproject.toml --extra dev --universal --quiet \
 		--python-version 3.11 --no-header --no-annotate --output-file constraints.txt
 
 .venv/pyvenv.cfg:

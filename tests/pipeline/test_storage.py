@@ -1,7 +1,6 @@
 """A home survives new releases, a move, a lost file and any number of runs."""
 
 import shutil
-from pathlib import Path
 
 import dagster as dg
 import duckdb
@@ -12,12 +11,12 @@ from stockcast_dagster.orchestration import instance as upkeep
 from stockcast_dagster.warehouse import versions
 from stockcast_dagster.warehouse.store import open_warehouse
 from tests.desk import Desk
+from tests.pipeline.store_home import STORED_HOMES
 from tests.prices import make_prices
 
 pytestmark = pytest.mark.usefixtures("threads")
 
 USER_DATA = ("raw_prices", "price_revisions", "issued_forecasts")
-STORED_HOMES = Path(__file__).parent / "homes"
 
 
 def user_data(desk):

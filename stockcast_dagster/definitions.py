@@ -4,6 +4,7 @@ import warnings
 
 import dagster as dg
 
+from stockcast_assets import studies
 from stockcast_assets.partitioned import partitioned_assets
 from stockcast_assets.prices import load_and_clean
 from stockcast_assets.results import result_assets
@@ -29,7 +30,7 @@ def build_definitions(home: Home, progress: Progress | None = None) -> dg.Defini
     study = Study(settings)
     parts = stages(study)
     partitioned = partitioned_assets(parts)
-    upstream = {*load_and_clean.keys, *partitioned.keys}
+    upstream = {*load_and_clean.keys, *partitioned.keys, *(table.key for table in studies.TABLES)}
     results = result_assets(study, parts, load_sql_models(home), upstream)
     jobs = [
         dg.define_asset_job(
@@ -41,9 +42,10 @@ def build_definitions(home: Home, progress: Progress | None = None) -> dg.Defini
             STUDY, [partitioned], description="Trains and scores the chosen tickers and periods."
         ),
         dg.define_asset_job(LOAD, [load_and_clean], description="Loads and cleans prices."),
+        *studies.JOBS,
     ]
     return dg.Definitions(
-        assets=[load_and_clean, partitioned, results],
+        assets=[load_and_clean, partitioned, results, *studies.ASSETS],
         jobs=jobs,
         schedules=[daily_schedule(settings.schedule)],
         sensors=sensors(home, settings.schedule),

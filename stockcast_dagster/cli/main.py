@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stockcast_dagster.cli import forecast, prices, report, run, sql, status, ui
+from stockcast_dagster.cli import forecast, prices, report, reproduce, run, sql, status, ui
 from stockcast_dagster.cli.common import say, warn
 from stockcast_dagster.errors import InputError, StorageError
 
@@ -24,6 +24,7 @@ app.command()(sql.sql)
 app.command()(forecast.forecast)
 app.command()(status.status)
 app.command()(report.report)
+app.add_typer(reproduce.app, name="reproduce")
 
 
 def _show_version(asked: bool) -> None:

@@ -23,7 +23,7 @@ Layer = Literal["staging", "marts", "tests", "user"]
 BUILT_IN: tuple[Layer, ...] = ("staging", "marts", "tests")
 
 # Assets that are neither tables nor SQL models, besides the forecasting models in the settings.
-OTHER_ASSETS = {*registry.BUILT_IN, registry.ENSEMBLE, "report"}
+OTHER_ASSETS = {*registry.BUILT_IN, registry.ENSEMBLE, "report", "google_study", "kse100_study"}
 
 
 @dataclass(frozen=True)

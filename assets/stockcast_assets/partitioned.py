@@ -94,6 +94,6 @@ def _latest(context: dg.AssetExecutionContext, partition: str) -> CheckTarget | 
 def _plan(context: dg.AssetExecutionContext, asset: dg.AssetKey, partition: str) -> None:
     """Dagster shows a partition as failed if a failed run planned it and did not materialize it."""
     event = dg.DagsterEvent.build_asset_materialization_planned_event(
-        context.job_name, context.op_handle.name, AssetMaterializationPlannedData(asset, partition)
+        context.job_name, context.op_def.name, AssetMaterializationPlannedData(asset, partition)
     )
     context.instance.report_dagster_event(event, context.run.run_id)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
+
+from threadpoolctl import ThreadpoolController
 
 from stockcast_dagster.errors import Skip, describe
 from stockcast_dagster.evaluation.look_ahead import check_look_ahead
@@ -40,6 +43,22 @@ class Outcome:
         return cls("skipped" if isinstance(error, Skip) else "failed", describe(error))
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    # SciPy brings its own BLAS, and only loaded libraries can be limited.
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """BLAS rounds differently on several threads, and optimisers magnify the difference."""
+    with _thread_pools().limit(limits=1):
+        yield
+
+
+@_one_thread()
 def run_model(
     model: Model,
     bars: Bars,
@@ -98,6 +117,7 @@ def _done(model: Model, trained: Trained, bars: Bars, new_fit: bytes | None) -> 
     )
 
 
+@_one_thread()
 def run_risk(bars: Bars, split: Split, stored: bytes | None) -> tuple[Risk, bytes | None]:
     """The volatility forecasts, and the fit to store if `stored` was of no use."""
     with suppress(Exception):

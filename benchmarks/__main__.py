@@ -57,7 +57,7 @@ def parse() -> argparse.Namespace:
     add("--repeats", type=int, default=3, help="default 3; the peer study and full build run once")
     add("--keep", type=Path, help="leave the homes here; `commands` and `queries` reuse them")
     add("--peers", default=".venv-peers/bin/python", help="default: %(default)s")
-    add("--shares", type=int, help="use only the folder's first files")
+    add("--shares", type=int, help="build homes from only the folder's first files")
     add("--tickers", type=int, default=500, help="synthetic tickers; default %(default)s")
     add("--settings", type=Path, help="a stockcast.toml to use in place of the defaults")
     options = parser.parse_args()

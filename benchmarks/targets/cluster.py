@@ -34,8 +34,7 @@ def cluster(bench: Bench) -> Findings:
     ):
         client.run(warm_up, next(random_walks(1, 300)), bench.settings)
         for workers in whole:
-            local.scale(workers)
-            local.sync(local._correct_state)
+            client.retire_workers(sorted(client.nthreads())[workers:])
             if len(client.nthreads()) != workers:
                 raise Failed(f"The cluster does not have {workers} workers.")
             for _ in range(bench.repeats):

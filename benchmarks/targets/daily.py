@@ -86,6 +86,7 @@ def _shares_of(build: Cost, site: Site) -> Findings:
     partitions = site.count("ticker, period")
     others = [(stage, round(total / partitions, 3), "") for stage, total in seconds.items()]
     header = ["task", "mean seconds a partition", "longest"]
+    yield "Models' seconds are elapsed, with imports and compilation. The others are CPU."
     yield table(header, [*site.frame(TASKS).rows(), *others])
 
 

@@ -47,16 +47,18 @@ def scale(bench: Bench) -> Findings:
         f"The synthetic tickers have {BARS} bars each, in the period `whole`, with volatility and "
         f"the models {', '.join(CHEAPEST['models'])}."
     )
-    for tickers, site in sites.items():
-        yield coordinator_note(site, costs[tickers][-1])
+    large, small = costs[many][-1], costs[few][-1]
+    yield coordinator_note(sites[many], large)
+    yield (
+        f"Each partition past the first {few} adds {(large.cpu - small.cpu) / (many - few):.3f} "
+        f"CPU s, of which {(large.own_cpu - small.own_cpu) / (many - few):.3f} are the "
+        "coordinating process's."
+    )
 
 
 def queries(bench: Bench) -> Findings:
     tickers, rounds = bench.tickers, SHORT * bench.repeats
     site = bench.built_site(f"scale-{tickers}", write_prices(bench, tickers), **CHEAPEST)
-    pairs = [(site.stockcast("leaderboard"), site.stockcast("sql", PEER)) for _ in range(rounds)]
-    work, against = f"`stockcast leaderboard`, {tickers} tickers", f"`stockcast sql` of {COUNT}"
-    yield compare(work, against, Target(5), *zip(*pairs, strict=True), "start-up")
     yield from _time_queries(site, f"{tickers} tickers as built", rounds)
 
 

@@ -27,7 +27,7 @@ VERDICTS = {True: "holds", False: "does not hold", None: "not tested"}
 
 @app.command()
 def google(home: HomeOption = None) -> None:
-    """Wang (2023): trees and an LSTM on Google's daily High. It uses the bundled prices."""
+    """Trees and an LSTM on Google's daily High. It reruns Wang (2023) on the bundled prices."""
     from stockcast_dagster.studies.google import PAPER
 
     _reproduce(open_home(home), PAPER, {})
@@ -52,9 +52,10 @@ def kse100(
     column: reading.ColumnOption = None,
     home: HomeOption = None,
 ) -> None:
-    """Omar et al. (2022): ARIMA, forests and networks on the KSE-100, from 2001 to August 2021.
+    """ARIMA, forests and networks on the KSE-100.
 
-    The file is read and cleaned, but not imported into the home.
+    It reruns Omar et al. (2022), on closes from 2001 to August 2021. The file is read and cleaned,
+    but not imported into the home.
     """
     from stockcast_assets.studies import KSE100, PriceFile
     from stockcast_dagster.studies.kse100 import PAPER
@@ -95,7 +96,7 @@ def _print(home: Home, paper: "Paper") -> None:
             published.connection.sql(f"FROM {table} WHERE study = ?", params=[paper.name]).pl()
             for table in TABLES
         )
-    say(paper.citation)
+    say(f"{paper.citation}\n\n{paper.reading}")
     tables = side_by_side(paper, figures)
     for period in periods.iter_rows(named=True):
         name = period["period"]

@@ -69,6 +69,11 @@ PAPER = Paper(
         'Techniques for Prediction", Advances in Economics, Management and Political Sciences 46, '
         "233-241, doi:10.54254/2754-1169/46/20230344."
     ),
+    reading=(
+        "As we read the study, its trees estimate a day's High from that same day's open, low, "
+        "close and volume, on a shuffled fifth of the days, and so forecast nothing. Its LSTM "
+        "forecasts the last fifth from the two Highs before."
+    ),
     target="high",
     windows={PERIOD: Window(dt.date(2020, 3, 11), dt.date(2022, 9, 12), 632, 127)},
     methods={

@@ -102,6 +102,11 @@ PAPER = Paper(
         'Omar et al. (2022), "Stock Market Forecasting Using the Random Forest and Deep Neural '
         'Network Models Before and During the COVID-19 Period".'
     ),
+    reading=(
+        "As we read the study, its models learn price levels and are fitted once. The forests and "
+        "networks forecast one day ahead, with lags picked on the test days. ARIMA makes one long "
+        "forecast of all the test days, with no drift."
+    ),
     target="close",
     windows=WINDOWS,
     methods={

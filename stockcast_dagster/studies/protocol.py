@@ -141,6 +141,8 @@ class Paper:
     name: str
     title: str
     citation: str
+    reading: str
+    """The published protocol in words, as we understand it."""
     target: Target
     windows: Mapping[str, Window]
     methods: Mapping[str, Mapping[str, Method]]

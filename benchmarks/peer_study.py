@@ -20,6 +20,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -170,7 +171,7 @@ def learn(model: Any, bars: Bars, split: Split, seed: int) -> Floats:
 
 
 def study(settings: Settings, file: Path, period: str) -> list[tuple[str, str, str, float, float]]:
-    """Ticker, period, model, `relative_rmse` and CPU seconds, for each model of one partition."""
+    """Ticker, period, model, `relative_rmse` and seconds, for each model of one partition."""
     warnings.simplefilter("ignore")
     prices, span = read_bars(file), settings.periods[period]
     prices = prices[span.rows(prices["date"].to_list())]
@@ -181,7 +182,8 @@ def study(settings: Settings, file: Path, period: str) -> list[tuple[str, str, s
     done = {"naive": (last, 0.0)}
     for name, model in build_models(settings).items():
         if name not in done:
-            done[name] = timed(work.get(name, partial(learn, model, bars, split, settings.seed)))
+            walk = work.get(name, partial(learn, model, bars, split, settings.seed))
+            done[name] = timed(walk, perf_counter)
     done["ensemble"] = np.median([prices for prices, _ in done.values()], axis=0), 0.0
     error = {name: np.linalg.norm(np.log(said[:-1] / last[1:])) for name, (said, _) in done.items()}
     return [

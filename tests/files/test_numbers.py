@@ -63,7 +63,7 @@ def test_a_files_habits_settle_three_decimals(read):
 @pytest.mark.parametrize(
     "text",
     [
-        priced("114.984", header="Data\tÚltimo"),
+        priced("114.984", header="Fecha\tÚltimo"),
         priced("1,234"),
         priced("998", "1.002"),
         priced("12.31", "12,345", "12.36"),

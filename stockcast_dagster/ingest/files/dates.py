@@ -20,6 +20,8 @@ NO_DAY = np.iinfo(np.int32).min
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 _EXCEL_EPOCH = dt.date(1899, 12, 30).toordinal()
 _DMY, _MDY, _YMD = range(3)
+_LATE_IN_UTC = r"[T ](1[1-9]|2[0-3]):[03]0(:00(\.0+)?)? ?(Z|UTC|\+00:?(00)?)$"
+_MOVED = "A stamp late in the UTC day is dated the day after, which puts the sessions on weekdays."
 _ORDER_NOTES = ("day first", "month first", "year first")
 
 Days = NDArray[np.int32]
@@ -58,7 +60,7 @@ def read_dates(cells: pl.Series, date_format: str | None, place: Callable[[int],
     if counted := _counted_days(distinct):
         return Dates(counted[0][stamps], stamps, [counted[1]])
     spelled, codes = factorize(distinct.str.replace(CLOCK, ""))
-    texts, codes = spelled.to_list(), codes[stamps]
+    texts, spellings, codes = spelled.to_list(), codes, codes[stamps]
     options = [readings(text) for text in texts]
 
     def example(index: int) -> str:
@@ -72,7 +74,19 @@ def read_dates(cells: pl.Series, date_format: str | None, place: Callable[[int],
         _check_one_spelling(texts, days, example)
         at = unsettled[0]
         notes.append(f"Dates are read {_ORDER_NOTES[order]}: {shown(texts[at])} is {days[at]}.")
-    return Dates(_numbered(days)[codes], stamps, notes, bool(unsettled) and order == _DMY)
+    written = _numbered(days)[spellings]
+    if (local := _local_days(distinct, written)) is not None:
+        written = local
+        notes.append(_MOVED)
+    return Dates(written[stamps], stamps, notes, bool(unsettled) and order == _DMY)
+
+
+def _local_days(cells: pl.Series, days: Days) -> Days | None:
+    """Midnight in Tokyo, converted to UTC, is 15:00 the day before: weeks then start on Sunday."""
+    late = cells.str.contains(_LATE_IN_UTC).to_numpy() & (days != NO_DAY)
+    if _weekend_days(days[late]) > 1 and not _weekend_days(days[late] + 1):
+        return days + late.astype(np.int32)
+    return None
 
 
 def _iso(text: str) -> dt.date | None:
@@ -186,10 +200,7 @@ def _counted_days(cells: pl.Series) -> tuple[Days, str] | None:
     utc, east = _whole_days(days), _whole_days(days + 13 / 24)
     # A session east of Greenwich, or one that opens in the evening, starts on the UTC day before.
     if _weekend_days(east) < 0.75 * _weekend_days(utc):
-        return east, (
-            "Dates are read as Unix time. A stamp late in the UTC day is dated the day after, "
-            "which puts the sessions on weekdays."
-        )
+        return east, f"Dates are read as Unix time. {_MOVED}"
     return utc, "Dates are read as Unix time, in UTC."
 
 

@@ -21,6 +21,7 @@ from stockcast_dagster.ingest.files.numbers import (
 )
 
 _ENGLISH = re.compile(r"(?i)close|closing|last|price|settle|nav|value")
+_PORTUGUESE = re.compile(r"(?i)\bdata\b.*(último|fech[ao]|preço|cotação)")
 _EAST_ASIAN = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
 
 
@@ -63,6 +64,8 @@ def decide_decimal(
         return "."
     if any(_EAST_ASIAN.search(name) for name in layout.header):
         return "."
+    if day_first and _PORTUGUESE.search(" ".join(layout.header)):
+        return ","
     raise _ambiguous(sample, place(row), "nothing in the file settles its decimal mark")
 
 

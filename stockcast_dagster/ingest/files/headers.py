@@ -35,6 +35,8 @@ _SYMBOL = re.compile(
     r"[\^.$]?[A-Z0-9][A-Z0-9.=/&:!'_-]{0,19}( [A-Z]{2})?( Equity| Index| Curncy| Comdty)?"
 )
 _LOWER_SYMBOL = re.compile(r"\^?[a-z0-9]{1,5}([.=-][a-z]{1,3})?")
+# No word has these, so they mark a ticker in any letter case: Sp500, Reliance.ns, ^Gspc.
+_SYMBOL_MARK = re.compile(r"^\^|=|[A-Z]\d\d|\w\.[A-Z]{1,2}$")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -63,8 +65,15 @@ def lists_trades(header: Sequence[str]) -> bool:
 
 def is_symbol(text: str) -> bool:
     """Whether a header is written like a ticker."""
-    written_so = _SYMBOL.fullmatch(text) or _LOWER_SYMBOL.fullmatch(text)
+    upper = text.upper() if _SYMBOL_MARK.search(text.upper()) else text
+    written_so = _SYMBOL.fullmatch(upper) or _LOWER_SYMBOL.fullmatch(text)
     return bool(written_so) and not is_other_figure(text)
+
+
+def all_symbols(names: Sequence[str]) -> bool:
+    """Whether headers are tickers. Among others that are, NET and PRE are companies too."""
+    rest = [name for name in names if not is_symbol(name)]
+    return 2 * len(rest) < len(names) and all(re.fullmatch("[A-Z]{2,3}", name) for name in rest)
 
 
 def is_currency(text: str) -> bool:
@@ -85,6 +94,7 @@ def match(header: Sequence[str], chosen: Mapping[str, str]) -> Matches:
     terse = {at: words.TERSE_HEADERS.get(key(cell)) for at, cell in enumerate(header)}
     # In a long row of tickers, LOW and NAV are companies.
     tickers = len(header) > 30 and len(set(header)) > 30 and all(map(_is_short, header[1:]))
+    tickers = tickers or ("close" not in chosen and _are_companies(header))
     for at, cell in enumerate(header[:1] if tickers else header):
         for field, rank in meanings(cell):
             matches.setdefault(field, []).append((rank, at))
@@ -98,6 +108,22 @@ def match(header: Sequence[str], chosen: Mapping[str, str]) -> Matches:
             matches[other] = [(rank, at) for rank, at in matches[other] if at not in found]
         matches[field] = [(CHOSEN, at) for at in found]
     return {field: sorted(found) for field, found in matches.items() if found}
+
+
+def _are_companies(header: Sequence[str]) -> bool:
+    """Whether three letters that may name a field, as NAV, stand among tickers and nothing else."""
+    known = [name for name in header[1:] if meanings(name)]
+    others = [name for name in header[1:] if not meanings(name)]
+    fields = {meanings(name)[0][0] for name in known}
+    return (
+        all(re.fullmatch("[A-Z]{2,3}", name) for name in known)
+        and (len(others) > 2 * len(known) or fields <= {"close", "low"})
+        and all_symbols(others)
+        and all(re.fullmatch("[A-Z]{1,5}([.-][A-Z]{1,2})?", name) for name in others)
+        and any(len(name) > 1 for name in others)
+        # Where every header is in capitals, one unknown word proves nothing.
+        and (len(others) > 1 or not header[0].isupper())
+    )
 
 
 def _is_short(cell: str) -> bool:

@@ -23,6 +23,7 @@ from stockcast_dagster.ingest.files.unnamed import check_guess
 from stockcast_dagster.settings import normalize_ticker
 
 _TIME_ALONE = re.compile(r"(?i)\d\d?:\d\d(:\d\d)?( ?[a-z]{1,4}){0,2}")
+_MONTH_ALONE = re.compile(r"\d{4}[-/.M]\d\d?|\d\d?[-/.]\d{4}|[^\W\d]{3,9}[ -]\d\d(\d\d)?")
 _LIKE_A_PRICE = r"^\W*\p{L}{0,3}\W*\d[\W\d]*(e-?\d+|\p{L}{0,3})$"
 _STARTS_LIKE_A_DATE = r"^\W*(\d{1,4}[-/. ]\w{1,9}[-/. ]\d{2,4}|\d{8})\W+\d"
 
@@ -52,6 +53,9 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions) -> PriceFile:
     for name, column in cells.items():
         reader = read_splits if name == "split_factor" else read_numbers
         values[name], unread[name] = reader(column, decimal)
+    if cells["close"].dtype == pl.String and decimal == "," and np.any(values["close"] >= 1e8):
+        # On German exchanges, B and T after a price mean an offer and an estimate.
+        unread["close"] |= cells["close"].str.contains(r"\d\s*[bBtT]$").fill_null(False).to_numpy()
     kept = ~np.isnan(values["close"])
     _check_cell_counts(body, dated, values, place)
     for name, mask in unread.items():
@@ -69,6 +73,7 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions) -> PriceFile:
     if not options.decimal:
         check_groups(cells["close"], values["close"], decimal, place)
     check_guess(layout, values, days[kept])
+    notes += _drop_unadjusted_range(layout, values)
     lost = np.flatnonzero(~kept & (values.get("split_factor", 0) > 0))
     if lost.size:
         notes.append(f"The split on {place(int(lost[0]))} is left out: that row has no close.")
@@ -84,6 +89,18 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions) -> PriceFile:
     for name in VALUES:
         bars[name] = pl.Series(values[name], nan_to_null=True) if name in values else absent
     return PriceFile(pl.DataFrame(bars), dropped, tuple(notes))
+
+
+def _drop_unadjusted_range(layout: Layout, values: dict[str, Floats]) -> list[str]:
+    """An adjusted close that serves as the close does not belong in a range of quoted prices."""
+    adjusted = all(found["close"] == found.get("adj_close") for found in layout.series.values())
+    if not adjusted or not {"high", "low"} <= values.keys():
+        return []
+    if np.mean((values["close"] > values["high"]) | (values["close"] < values["low"])) < 0.1:
+        return []
+    for name in ("open", "high", "low"):
+        values.pop(name, None)
+    return ["Its open, high and low are left out, since they are not adjusted as its close is."]
 
 
 def _no_rows() -> InputError:
@@ -132,6 +149,11 @@ def _check_undated(body: Body, layout: Layout, dated: Mask, date_format: str | N
         is_summary = row > last and not re.search(r"\d", date)
         if priced and (is_summary or (row < first and _TIME_ALONE.fullmatch(date))):
             left_out.append(row)
+        elif priced and not dated.any() and _MONTH_ALONE.fullmatch(date):
+            raise InputError(
+                f"{shown(date)} on {body.place(row)} is not a date with a day, month and year. If "
+                "its bars are monthly, export it by day: Stockcast takes daily bars."
+            )
         elif priced or unsplit:
             reading = f" in the format {date_format!r}" if date_format else ""
             raise InputError(

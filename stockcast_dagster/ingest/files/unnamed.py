@@ -99,7 +99,7 @@ def _by_header(
     few_known = len(known) < 2 or 4 * len(known) < len(columns)
     if len(columns) < 2 or ticker is not None or not few_known:
         raise no_close(header)
-    if not all(map(headers.is_symbol, names)) or any(len(header[at]) > 4 for at in known):
+    if not headers.all_symbols(names) or any(len(header[at]) > 4 for at in known):
         raise no_close(header)
     twice, count = Counter(names).most_common(1)[0]
     if count > 1:

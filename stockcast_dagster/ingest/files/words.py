@@ -33,7 +33,7 @@ HEADERS: dict[str, tuple[str, ...]] = {
     ),
     "ticker": (
         """ticker, symbol, ticker symbol, stock symbol, trading symbol, tic, sym, ric, tckrsymb,
-        ts code, secid, ch symbol, stock code, security code, act symbol,
+        ts code, secid, ch symbol, stock code, security code, act symbol, trading code,
         símbolo, symbole, simbolo, symbool, sembol, kürzel, codneg, nemotécnico, тикер, mã ck,
         股票代码, 证券代码, 股票代號, 證券代號, 銘柄コード, 종목코드""",
         """code, instrument, security, stock, scrip, scrip code, sc code, asset, pair, permno,
@@ -45,7 +45,7 @@ HEADERS: dict[str, tuple[str, ...]] = {
     ),
     "open": (
         """open, opening, open price, opening price, price open, px open, open prc, opnpric, first,
-        open value, open index value, day open, prcod, ch opening price,
+        open value, open index value, day open, openp, prcod, ch opening price,
         eröffnung, eröffnungskurs, eroeffnung, eröffn,
         erster, erster kurs, erster preis, ouverture, ouv,
         premier, cours d'ouverture, apertura, precio de apertura, abertura, preço de abertura,
@@ -57,7 +57,8 @@ HEADERS: dict[str, tuple[str, ...]] = {
     ),
     "high": (
         """high, highest, high price, highest price, price high, px high, hghpric, max, maximum, hi,
-        day high, daily high, high value, high index value, prchd, ch trade high price,
+        day high, daily high, high value, high index value, prchd, ch trade high price, high 1,
+        maxpric,
         hoch, tageshoch, höchst, höchstkurs, hoechst, plus haut, haut, máximo, máxima, máx,
         precio máximo, preço máximo, massimo, prezzo massimo, hoog, hoogste, högst, högsta,
         högsta kurs, høy, høyest, høyeste, høj, højeste, ylin, korkein, najwyższy, maks, maksimum,
@@ -67,7 +68,7 @@ HEADERS: dict[str, tuple[str, ...]] = {
     ),
     "low": (
         """low, lowest, low price, lowest price, price low, px low, lwpric, min, minimum, lo,
-        day low, daily low, low value, low index value, prcld, ch trade low price,
+        day low, daily low, low value, low index value, prcld, ch trade low price, low 1, minpric,
         tief, tagestief, tiefst, tiefstkurs, plus bas, bas, mínimo, mínima, precio mínimo,
         preço mínimo, prezzo minimo, laag, laagste, lägst, lägsta, lägsta kurs, lav, lavest,
         laveste, alin, matalin, najniższy, kurs minimalny, kurs min, minim, düşük, en düşük,
@@ -77,6 +78,7 @@ HEADERS: dict[str, tuple[str, ...]] = {
     "close": (
         """close, closing, close price, closing price, price close, close last, px last, px close,
         clspric, close value, closing value, close index value, day close, official close, prccd,
+        closep,
         unadjusted close, dlyclose, ch closing price, close close price adjusted for splits,
         schluss, schlusskurs, schlusspreis, clôture, cours de clôture, clot, fermeture, cierre,
         precio de cierre, precio cierre, fechamento, fecho, preço de fechamento, chiusura,
@@ -87,7 +89,7 @@ HEADERS: dict[str, tuple[str, ...]] = {
         إغلاق, الإغلاق, اغلاق, סגירה, שער סגירה, שער נעילה,
         收盘, 收盘价, 收盤, 收盤價, 收市, 收市價, 終値, 종가""",
         """last, last price, last trade, last traded price, last sale, ltp, settle, settlement,
-        settlement price, settle price, nav, nav per share, net asset value,
+        settlement price, settle price, nav, nav per share, net asset value, trdprc 1, lastpric,
         zuletzt, letzter, letzter kurs, letzter preis, dernier, dernier cours, último,
         último precio, último preço, ultimo prezzo, laatste, senaste, senast, siste, sist, sidste,
         seneste, viimeisin, viim,
@@ -116,6 +118,7 @@ HEADERS: dict[str, tuple[str, ...]] = {
         """volume, vol, total volume, trading volume, traded volume, trade volume, share volume,
         px volume, shares traded, no of shares, number of shares, total traded quantity,
         total trade quantity, tottrdqty, ttl trd qnty, ttltradgvol, cshtrd, dlyvol,
+        acvol uns, fininstrmqty,
         volumen, stück, stücke, stuecke,
         stückzahl, umsatz in stück, volumi, volym, volum, volyymi, wolumen,
         wol, objem, hacim, hac, объём, объем торгов, όγκος, kl, khối lượng, ปริมาณ, मात्रा,
@@ -144,7 +147,8 @@ TERSE_HEADERS = {
 OTHER_HEADERS = """change, chg, change percent, pct change, return, returns, log return, var,
     variation, prev, previous, pre, bid, ask, mid, adj, avg,
     average, vwap, turnover, trades, amount,
-    spread, market cap, open interest, openint, net, diff, total, year, month, no, unnamed 0"""
+    spread, market cap, aum, tna, ret, ytd, ycp,
+    open interest, openint, net, diff, total, year, month, no, unnamed 0"""
 
 # Beside one of these, "Price" is what an order was filled at, and not the day's close.
 TRADE_HEADERS = "side, buy/sell, action, transaction type, trade type, order id, commission, fees"

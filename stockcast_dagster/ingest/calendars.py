@@ -20,6 +20,10 @@ Days = NDArray[np.datetime64]
 # The library's holidays thin out before this day.
 EARLIEST = dt.date(1990, 1, 1)
 ONE_DAY = np.timedelta64(1, "D")
+# A session this long starts as the one before ends, so no forecast could be issued between them.
+# It counts as opening late enough for the default refresh at 06:00 UTC.
+ROUND_THE_CLOCK = dt.timedelta(hours=23)
+GRACE = dt.timedelta(hours=8)
 
 
 class Session(NamedTuple):
@@ -91,7 +95,10 @@ class Calendar:
                 f"The {self.name} calendar ends on {self._known[-1]}, so {found} is counted in "
                 "weekdays and may be a holiday."
             )
-        return Session(found.item(), self._open_and_close(found)[0], note)
+        opens, closes = self._open_and_close(found)
+        if closes - opens >= ROUND_THE_CLOCK:
+            opens += GRACE
+        return Session(found.item(), opens, note)
 
     def last_closed(self, now: dt.datetime) -> dt.date:
         """The latest session that has closed. A time without a zone is in UTC."""

@@ -104,3 +104,11 @@ def test_a_kept_calendar_is_not_built_again(tmp_path, monkeypatch):
     monkeypatch.delattr(calendars, "_built_hours")
     assert len(built) == 252
     assert (Calendar("XNYS", tmp_path).sessions(*YEAR) == built).all()
+
+
+@pytest.mark.parametrize("name", ["weekdays", "24/7", "24/5", "CMES"])
+def test_the_default_refresh_is_in_time_for_a_session_round_the_clock(name):
+    calendar, refresh = Calendar(name), dt.datetime(2024, 1, 10, 6, 30)
+    session = calendar.session_after(calendar.last_closed(refresh))
+    assert session.date == refresh.date()
+    assert refresh < session.opens_at <= refresh.replace(hour=8, minute=0)

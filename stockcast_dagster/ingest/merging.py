@@ -130,8 +130,8 @@ def _extended(stored: History, delivered: History) -> Merged:
     expected = old["close"].copy()
     comparable = is_price(old["close"]) & ~blank & (old["close"] > 0) & (new["close"] > 0)
     rescaled, since = stored, dt.date.max
-    # A lone bar has nothing to restate with it.
-    if comparable.any() and len(delivered) > 1:
+    # A lone bar with another close is a correction. With the same close, it may tell of a dividend.
+    if comparable.any() and (len(delivered) > 1 or new["close"][0] == old["close"][0]):
         basis = compare(old.take(comparable), new.take(comparable))
         lasting = basis.lasting()
         expected[comparable] = np.where(

@@ -139,11 +139,17 @@ def _refuse_unless_corrections(
             "the same instrument on another adjustment basis, and two bases are never spliced."
         )
     if explained.mean() >= 0.5:
-        fits = (np.abs(rest) > WIDE).sum() <= max(2, days / 5)
-    elif days < 4:
+        wide = np.abs(rest) > WIDE
+        # A large correction brings a close nearer to those that both agree on.
+        level = np.median(new["close"][explained])
+        strays = wide & (np.abs(np.log(new["close"] / level)) > np.abs(rest) / 2)
+        fits = wide.sum() <= max(2, days / 5) and strays.sum() <= max(1, days / 5)
+    elif days < 4 and (days == 1 or explained.any()):
+        # A close that was exported before its session ended may be this far off.
         fits = np.abs(rest).max() <= WIDE / 2
     else:
         fits = np.median(np.abs(rest)) <= OTHER_SOURCE and (same_returns or days < 10)
+        fits = fits and (days >= 10 or np.abs(rest).max() <= WIDE)
     if not fits:
         how = f"{span} times" if days > 1 else f"{ratios[0]:.4g} times"
         raise InputError(

@@ -41,7 +41,7 @@ def import_deliveries(
 
 def refuse_if_none_is_left(deliveries: Sequence[Delivery]) -> None:
     if all(delivery.refusal for delivery in deliveries):
-        raise InputError("\n".join(str(delivery.refusal) for delivery in deliveries))
+        raise InputError("\n".join(dict.fromkeys(str(d.refusal) for d in deliveries)))
 
 
 def follow(warehouse: Warehouse, vendors: dict[str, str], *, replace: bool = False) -> Loaded:

@@ -199,3 +199,13 @@ def test_every_bar_is_sound_or_rejected(rows):
     assert np.isfinite(result["close"]).all() and result["close"].all()
     for name in ("open", "close"):
         assert not ((result[name] > result["high"]) | (result[name] < result["low"])).any()
+
+
+@pytest.mark.parametrize(("doubled", "low"), [(4, 49), (5, None)])
+def test_a_range_on_another_basis_than_the_close_is_null_as_a_whole(desk, doubled, low):
+    closes = [50, *[100] * doubled, 50]
+    count = len(closes)
+    desk.deliver(bars(closes, open=[50] * count, high=[51] * count, low=[49] * count))
+    assert desk.column() == closes
+    assert desk.column("high") == [51, *[None] * doubled, 51]
+    assert desk.column("low") == [49, *[low] * doubled, 49]

@@ -1,9 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
 
 from stockcast_dagster.errors import InputError
+from stockcast_dagster.ingest.files.reader import ReadOptions
+from stockcast_dagster.orchestration.importing import read_file
+from stockcast_dagster.orchestration.tickers import refuse_if_none_is_left
 from tests.fake_vendors import adjusted, split_adjusted
 from tests.ingest.desk import bars
 from tests.prices import make_prices
@@ -196,3 +201,37 @@ def test_the_version_follows_the_prices_and_nothing_else(desk):
     assert desk.versions()["X"] == short
     assert desk.deliver(bars([104], 2)).changed == {"X"}
     assert desk.versions()["X"] == desk.versions()["WHOLE"] != short
+
+
+@pytest.mark.parametrize(
+    ("later", "skip"), [([105, 100, 110, 108], 1), ([101, 109, 108], 2), ([100, 102, 30, 77], 0)]
+)
+def test_a_few_shared_days_are_enough_to_refuse_another_instrument(desk, later, skip):
+    desk.deliver(bars([100, 102, 104, 106]))
+    with pytest.raises(InputError, match="another instrument"):
+        desk.deliver(bars(later, skip))
+
+
+@pytest.mark.parametrize("later", [[109, 110], [104, 90, 91], [102.1, 103.9, 109, 110]])
+def test_a_close_exported_during_its_session_is_corrected(desk, later):
+    desk.deliver(bars([100, 102, 104, 106]), bars(later, 5 - len(later)))
+    assert desk.column()[-2:] == later[-2:]
+
+
+def test_one_bar_can_tell_of_a_dividend(desk):
+    desk.deliver(bars([100, 102], adj_close=[100, 102]), bars([102], 1, adj_close=[100.98]))
+    assert desk.column("adj_close") == approx([99, 100.98])
+    assert desk.column() == [100, 102]
+
+
+@pytest.mark.parametrize("ratio", [7 / 4, 7 / 2, 2 / 15])
+def test_an_uneven_split_is_known_from_the_adjusted_close(desk, ratio):
+    right = np.array([100, 102, 103]) / ratio
+    desk.deliver(bars([100, 102, right[2]], adj_close=right))
+    assert desk.column() == approx(right)
+
+
+def test_a_bad_option_is_reported_once_for_all_files():
+    with pytest.raises(InputError) as error:
+        refuse_if_none_is_left([read_file(Path(name), ReadOptions(decimal="x")) for name in "ab"])
+    assert str(error.value).count("--decimal") == 1

@@ -11,6 +11,9 @@ from stockcast_dagster.ingest.history import Floats, History, Issue, Mask
 ROUNDING = 1e-6
 # Beyond this, or its inverse, a number is a placeholder.
 LARGEST_PRICE = 1e30
+# A close this far outside its range, for this many bars in a row, is on another basis.
+FAR_OUTSIDE = 1.1
+APART_BARS = 5
 
 
 def is_price(values: Floats) -> Mask:
@@ -32,6 +35,14 @@ def reject_unusable(bars: History, excluded: Collection[dt.date], issues: list[I
     return bars.take(keep)
 
 
+def _on_another_basis(high: Floats, low: Floats, close: Floats) -> Mask:
+    """Stretches in which only the close is adjusted for a split, or only the range."""
+    far = (low > 0) & (low < high) & ((close > high * FAR_OUTSIDE) | (close < low / FAR_OUTSIDE))
+    window = np.ones(APART_BARS)
+    ends = np.convolve(far, window)[: len(far)] == APART_BARS
+    return np.convolve(ends, window)[APART_BARS - 1 :] > 0
+
+
 def blank_contradictions(bars: History, issues: list[Issue]) -> History:
     """Keep each close, and blank the fields that cannot be true beside it."""
     open_, high, low, close = (bars[name] for name in ("open", "high", "low", "close"))
@@ -49,6 +60,9 @@ def blank_contradictions(bars: History, issues: list[Issue]) -> History:
         | ((open_ > high + slack) & ~wrong["high"])
         | ((open_ < low - slack) & ~wrong["low"])
     )
+    if wrong["high"].any() or wrong["low"].any():
+        apart = _on_another_basis(high, low, close)
+        wrong = {name: mask | (apart & ~np.isnan(bars[name])) for name, mask in wrong.items()}
     wrong["adj_close"] = (bars["adj_close"] <= 0) & ~negative
     wrong["volume"] = bars["volume"] < 0
     wrong = {name: mask for name, mask in wrong.items() if mask.any()}

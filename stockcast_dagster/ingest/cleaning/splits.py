@@ -11,7 +11,7 @@ from stockcast_dagster.ingest.history import Floats, History, Issue, before, log
 # Below this, an ordinary day's move can pass for the split.
 CLEAR_SPLIT = math.log(1.19)
 LARGEST_SPLIT = 1e6
-UNEVEN_SPLITS = (6 / 5, 5 / 4, 4 / 3, 3 / 2, 5 / 3, 5 / 2)
+UNEVEN_SPLITS = (6 / 5, 5 / 4, 4 / 3, 3 / 2, 5 / 3, 7 / 4, 5 / 2, 7 / 2, 15 / 2)
 
 
 def split_ratio(factor: float, tolerance: float) -> float | None:

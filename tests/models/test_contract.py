@@ -21,7 +21,7 @@ from stockcast_dagster.settings import Settings
 from tests.prices import make_prices
 
 RIDGE = {"ridge": {"estimator": "sklearn.linear_model.Ridge"}}
-MODELS = build_models(Settings(models=list(BUILT_IN), model=RIDGE))
+MODELS = build_models(Settings(models=list(BUILT_IN), targets=["close", "high"], model=RIDGE))
 LEARNERS = [n for n, model in MODELS.items() if "close" in model.targets and n not in BASELINES]
 TASKS = [
     (name, target, horizon)
@@ -63,7 +63,7 @@ def test_building_every_model_loads_no_heavy_library():
     code = (
         "import sys;"
         "from stockcast_dagster.models.registry import BUILT_IN, Settings, build_models;"
-        "models = build_models(Settings(models=list(BUILT_IN))).values();"
+        "models = build_models(Settings(models=list(BUILT_IN), targets=['high'])).values();"
         "[(model.identity(), model.description()) for model in models]; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -13,6 +13,9 @@ from stockcast_dagster.models.bars import Floats
 # One random walk in twenty passes for stationary at 5%, and is then forecast to revert.
 LEVEL_SIGNIFICANCE = 0.01
 DIFFERENCE_SIGNIFICANCE = 0.05
+# On fewer values the test of levels rejects several times too often, and the forecast then stays
+# at the window's mean while the price walks away.
+MIN_LEVELS = 125
 # Variation below this share of a series' size is rounding error.
 ROUNDING = 1e-11
 
@@ -40,7 +43,7 @@ def differences_needed(series: Floats) -> int:
     On a short window the test often fails to reject for want of data, so a second difference must
     also lower the variance. One difference too many doubles it.
     """
-    if adf(series).rejects(LEVEL_SIGNIFICANCE):
+    if len(series) >= MIN_LEVELS and adf(series).rejects(LEVEL_SIGNIFICANCE):
         return 0
     changes = np.diff(series)
     if not varies(series, 2) or np.diff(changes).var() >= changes.var():

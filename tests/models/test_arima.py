@@ -80,6 +80,12 @@ def test_d_is_the_order_of_integration(d):
     assert differences_needed(simulate(ar=[0.3], d=d)) == d
 
 
+def test_a_short_walk_is_not_taken_for_stationary():
+    walks = [simulate(n=31, seed=seed) for seed in range(60)]
+    assert any(adfuller(walk, result_object=True).pvalue < 0.01 for walk in walks)
+    assert all(differences_needed(walk) > 0 for walk in walks)
+
+
 def test_a_short_walk_is_not_differenced_twice_for_want_of_data():
     walks = [simulate(n=30, seed=seed) for seed in range(20)]
     assert any(adfuller(np.diff(walk), result_object=True).pvalue > 0.05 for walk in walks)

@@ -40,10 +40,20 @@ def _log_over_last_close(bars: Bars, values: Floats) -> Floats:
     return np.r_[np.nan, np.log(np.where(values > 0, values, np.nan)[1:] / bars.close[:-1])]
 
 
+def _offset(logs: Floats, volatility: Floats) -> Floats:
+    """The recent mean of `logs`, each cut off at `LIMIT` times the day before's usual size.
+
+    The high of a day on which the price collapses would otherwise lift weeks of forecasts.
+    """
+    usual = np.r_[0.0, (volatility + _recent_mean(np.abs(logs)))[:-1]]
+    limit = np.where((usual > 0) & (np.arange(len(logs)) >= SETTLING_BARS), LIMIT * usual, np.inf)
+    return _recent_mean(np.clip(logs, -limit, limit))
+
+
 def _tidy(values: Floats) -> Floats:
     # Rounding drops the last digits, which depend on the price's unit and would break a tree's
     # ties differently for pence and pounds.
-    return np.round(np.clip(values, -LIMIT, LIMIT), 4)
+    return np.clip(values, -LIMIT, LIMIT).round(4)
 
 
 @dataclass(frozen=True)
@@ -65,7 +75,7 @@ class Scale:
         floor = 0.1 * np.cumsum(moves) / np.maximum(np.arange(len(bars)), 1)
         recent = np.r_[0.0, _recent_mean(moves[1:])]
         volatility = np.maximum(recent, floor) * np.sqrt(np.pi / 2)
-        offset = _recent_mean(np.log(getattr(bars, target) / bars.close))
+        offset = _offset(np.log(getattr(bars, target) / bars.close), volatility)
         return cls(bars, target, volatility, offset)
 
     def standardize(self, logs: Floats) -> Floats:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -124,6 +124,8 @@ class _Learned(Fitted):
 
 class Learner(Model):
     """A model that regresses the scaled log of the target over the last close on its inputs."""
+
+    version: ClassVar[int] = 2
 
     @abstractmethod
     def candidates(self) -> Sequence[Inputs]:

@@ -40,6 +40,19 @@ def test_a_label_stands_for_the_price_at_its_horizon(target, horizon):
     np.testing.assert_allclose(prices, getattr(BARS, target)[origins + horizon], rtol=1e-5)
 
 
+def test_the_high_of_a_collapse_does_not_lift_later_forecasts():
+    day = np.arange(600)
+    bars = replace(
+        BARS,
+        **{name: getattr(BARS, name) / np.where(day > 500, 10, 1) for name in ("open", "high")},
+        **{name: getattr(BARS, name) / np.where(day >= 500, 10, 1) for name in ("low", "close")},
+    )
+    origins = np.arange(500, 520)
+    # What a learner that has found nothing forecasts.
+    highs = Scale.of(bars, "high").prices(np.zeros(20), origins, 1)
+    assert (highs < 1.02 * bars.close[origins]).all()
+
+
 def test_rows_hold_the_origins_returns_in_volatilities():
     scale = Scale.of(BARS, "close")
     returns = np.diff(np.log(BARS.close[97:101])) / scale.volatility[100]

@@ -14,7 +14,7 @@ from stockcast_dagster.models.contract import Choice, Fitted, Model, Origins, Ta
 from stockcast_dagster.models.volatility.har_inputs import Inputs, har_inputs
 from stockcast_dagster.models.volatility.realized import Days, Scale, measure, training_scale
 from stockcast_dagster.models.volatility.regression import predict_parts, regress
-from stockcast_dagster.models.volatility.smoothing import previous
+from stockcast_dagster.models.volatility.smoothing import previous, smooth
 from stockcast_dagster.settings import Target
 
 MIN_ROWS = 20
@@ -30,6 +30,7 @@ COEFFICIENTS = {
 # A random walk reaches half its range each way, whatever today's move. That counts as this many
 # days of evidence on the reach.
 EVEN_DAYS = 1000
+FLAT_DECAY = 0.9
 
 
 @dataclass
@@ -54,7 +55,7 @@ class _FittedRange(Fitted):
         ranges = _log_ranges(har_inputs(days), self.params)
         # Neither crosses the close, so the low and the high cannot cross, though fitted apart.
         shares = np.maximum(self.reach + self.momentum * _moves(days, ranges), 0)
-        return (bars.close * np.exp(self.side * shares * ranges))[origins]
+        return (bars.close * np.exp(self.side * shares * ranges * _ranging(bars)))[origins]
 
     def to_bytes(self) -> bytes:
         values = asdict(self)
@@ -65,6 +66,7 @@ class _FittedRange(Fitted):
 class Range(Model):
     """The last close, moved up for the high or down for the low by a forecast of volatility."""
 
+    version: ClassVar[int] = 2
     targets: ClassVar[tuple[Target, ...]] = ("high", "low")
 
     def fit(self, bars: Bars, task: Task, choice: Choice) -> Fitted:
@@ -102,6 +104,12 @@ def _parts(inputs: Inputs) -> list[Floats]:
 
 def _log_ranges(inputs: Inputs, params: Floats) -> Floats:
     return np.sqrt(inputs.level) * predict_parts(_parts(inputs), params)[0]
+
+
+def _ranging(bars: Bars) -> Floats:
+    """The recent share of days with a range. The fit sees only those, and a thin market has few."""
+    width = bars.high - bars.low
+    return 1 - smooth(np.where(np.isnan(width), np.nan, width <= 0), FLAT_DECAY, 0.0)
 
 
 def _moves(days: Days, ranges: Floats) -> Floats:

@@ -40,6 +40,21 @@ def test_it_leans_with_todays_move_where_moves_carry_on():
     assert high["momentum"] > 0.1 and low["momentum"] < -0.1
 
 
+@pytest.mark.parametrize("target", ["high", "low"])
+def test_it_holds_up_when_most_days_have_no_trade(target):
+    bars, _ = clustered(1200)
+    traded = np.random.default_rng(0).random(1200) < 0.25
+    traded[0] = True
+    rows = np.cumsum(traded) - 1
+    thin = markets.with_prices(bars, lambda x: np.where(traded, x[rows], bars.close[rows]))
+    anchored = CloseAnchored().fit(thin, Task(target), {}).predict(thin, np.arange(399, 1200))
+    ours, theirs = (
+        np.linalg.norm(np.log(forecast[:-1] / getattr(thin, target)[400:]))
+        for forecast in (predict(thin, target), anchored)
+    )
+    assert ours < 1.02 * theirs
+
+
 def falling(bars):
     """Each day opens far below the last close, so the mean high is below it too."""
     return markets.with_prices(bars, lambda x: x * 0.93 ** np.arange(len(x)))

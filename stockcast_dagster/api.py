@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -144,18 +145,20 @@ def load_model(
     spec, params, _ = stored[model]
     names = params["members"] if model == ENSEMBLE else [model]
     models = build_models(load_settings(place))
-    try:
-        fits = [
-            Trained.from_bytes(models[name], (place.root / stored[name][2]).read_bytes()).fitted
-            for name in names
-        ]
-    except (KeyError, OSError):
-        raise InputError(f"The stored {model} is out of date. Run `stockcast run`.") from None
+    fits = []
+    for name in names:
+        _, described, path = stored[name]
+        unchanged = name in models and models[name].model_dump(mode="json") == described["settings"]
+        if not (unchanged and (place.root / path).exists()):
+            raise InputError(f"The stored {name} is out of date. Run `stockcast run`.")
+        fits.append(Trained.from_bytes(models[name], (place.root / path).read_bytes()).fitted)
     return StoredModel(spec, params, bars, fits)
 
 
 def _study(settings: dict[str, Any]) -> Study:
-    periods = dict.fromkeys(DEFAULT_PERIODS, False) | (settings.get("periods") or {"whole": {}})
+    periods = settings.get("periods") or {"whole": {}}
+    if isinstance(periods, dict):
+        periods = dict.fromkeys(DEFAULT_PERIODS, False) | periods
     try:
         return Study(parse_section(Settings, settings | {"periods": periods}))
     except InputError as error:
@@ -165,7 +168,9 @@ def _study(settings: dict[str, Any]) -> Study:
 def _results(
     study: Study, cleaned: dict[str, CleanPrices], periods: Iterable[str]
 ) -> Iterator[tuple[str, str, Result]]:
-    with ThreadPoolExecutor(1) as executor:
+    with ThreadPoolExecutor(1) as executor, ExitStack() as stack:
+        # Ctrl-C then waits only for the fit that has started.
+        stack.callback(executor.shutdown, cancel_futures=True)
         for ticker, each in cleaned.items():
             for period in periods:
                 partition = study.partition(each.bars, study.settings.periods[period])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -37,7 +37,7 @@ class Period(BaseModel):
     def rows(self, dates: Sequence[dt.date]) -> slice:
         """The rows of ascending `dates` that lie in the period."""
         first = bisect_left(dates, self.start) if self.start else 0
-        stop = bisect_left(dates, self.end + dt.timedelta(days=1)) if self.end else len(dates)
+        stop = bisect_right(dates, self.end) if self.end else len(dates)
         return slice(first, stop)
 
 

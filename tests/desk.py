@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from contextlib import contextmanager
 from time import monotonic, sleep
 
 import duckdb
@@ -75,10 +74,8 @@ class Desk:
     def results(self, tables=COMPARED):
         return {table: self.frame(f"FROM {table} ORDER BY ALL") for table in tables}
 
-    @contextmanager
     def instance(self):
-        with open_instance(self.home) as instance:
-            yield instance
+        return open_instance(self.home)
 
 
 def wait_for(condition, seconds=180):

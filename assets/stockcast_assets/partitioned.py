@@ -49,7 +49,8 @@ def partitioned_assets(stages: Sequence[Stage]) -> dg.AssetsDefinition:
             )
             for update in workspace.update(request):
                 yield from partition_events(context, stages, update)
-            workspace.publish()
+            for name, reason in workspace.publish().items():
+                workspace.progress.say(f"The SQL model {name} failed: {reason}")
         workspace.raise_failures()
 
     return train_and_score

@@ -55,7 +55,7 @@ def load_and_clean(
             workspace.publish()
         selected = {key.path[-1] for key in context.selected_asset_keys}
         yield from materialized(
-            workspace.warehouse, [name for name in ("raw_prices", "prices") if name in selected]
+            workspace, [name for name in ("raw_prices", "prices") if name in selected]
         )
         checked = {key.name for key in context.selected_asset_check_keys}
         for check in price_checks(workspace.warehouse):

@@ -7,8 +7,10 @@ import dagster as dg
 
 from stockcast_assets import sql
 from stockcast_assets.partitioned import partition_events
+from stockcast_assets.prices import load, load_and_clean
 from stockcast_assets.stages import Stage
 from stockcast_assets.tables import materialized, table_spec
+from stockcast_dagster.errors import InputError, StorageError, describe
 from stockcast_dagster.evaluation.study import Study
 from stockcast_dagster.orchestration.instance import prune_runs
 from stockcast_dagster.orchestration.loading import stored_tickers
@@ -52,16 +54,21 @@ def result_assets(
         """Redoes the partitions that are stale, builds what spans them all and publishes."""
         selected, failures = context.selected_asset_keys, workspace.progress.failures
         with workspace.step():
+            if not context.job_def.has_node_named(load_and_clean.node_def.name):
+                load(context, workspace, fetch=False)
             request = config.request(workspace.study, stored_tickers(workspace.warehouse))
             for update in workspace.update(request):
                 yield from partition_events(context, stages, update)
             broken = workspace.publish()
             failures += [f"SQL model {name}: {reason}" for name, reason in broken.items()]
             built = [key.path[-1] for key in relations if key in selected]
-            yield from materialized(workspace.warehouse, [n for n in built if n not in broken])
+            yield from materialized(workspace, [n for n in built if n not in broken])
             yield from _sql_tests(context, workspace)
             if REPORT.key in selected:
-                yield _report(workspace)
+                try:
+                    yield _report(workspace)
+                except (InputError, StorageError, OSError) as error:
+                    failures.append(f"The report: {describe(error)}")
             prune_runs(context.instance)
         workspace.raise_failures()
 

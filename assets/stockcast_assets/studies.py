@@ -102,7 +102,7 @@ def _reproduce(workspace: Workspace, plan: Plan) -> Iterator[Any]:
         say(f"The SQL model {name} failed: {reason}")
     page = write_study(home, reproduction)
     write_report(warehouse.connection, home)
-    for table in materialized(warehouse, tables):
+    for table in materialized(workspace, tables):
         yield dg.AssetMaterialization(table.asset_key or "", metadata=table.metadata)
     claims = tables["reproduction_claims"].to_dicts()
     periods = tables["reproduction_periods"].select("period", "bars", "test_bars", "note")

@@ -5,8 +5,8 @@ from typing import Any
 
 import dagster as dg
 
+from stockcast_dagster.orchestration.resources import Workspace
 from stockcast_dagster.warehouse.previews import preview, read_columns
-from stockcast_dagster.warehouse.store import Warehouse
 from stockcast_dagster.warehouse.tables import TABLES
 from stockcast_dagster.warehouse.tables.spec import Column
 
@@ -37,12 +37,15 @@ def as_table(rows: Sequence[dict[str, Any]]) -> dg.MetadataValue[Any] | str:
 
 
 def materialized(
-    warehouse: Warehouse, names: Iterable[str]
+    workspace: Workspace, names: Iterable[str]
 ) -> Iterator[dg.MaterializeResult[None]]:
     """A result for each relation, with its columns, its row count and its first rows."""
-    columns = read_columns(warehouse)
+    columns = read_columns(workspace.warehouse)
     for name in names:
-        look = preview(warehouse, name, columns[name])
+        look = preview(workspace.warehouse, name, columns[name])
+        if isinstance(look, str):
+            workspace.progress.failures.append(f"SQL model {name}: {look}")
+            continue
         metadata: Metadata = {"dagster/row_count": look.row_count, "preview": as_table(look.rows)}
         if name not in TABLES:
             metadata["dagster/column_schema"] = _schema(look.columns)

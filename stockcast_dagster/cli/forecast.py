@@ -21,11 +21,9 @@ COLUMNS = [
 
 _FORECASTS = """
 SELECT ticker, origin_date, origin_close,
-    stale OR last_date > origin_date
-        OR min(date) OVER (PARTITION BY ticker) < make_timestamp(epoch_us(now()))::DATE - 1,
+    stale OR min(date) OVER (PARTITION BY ticker) < make_timestamp(epoch_us(now()))::DATE - 1,
     note, model, target, date, forecast, lower_80, upper_80, lower_95, upper_95, verdict
 FROM next_forecasts
-JOIN ticker_status USING (ticker)
 LEFT JOIN leaderboard USING (ticker, period, model, target, horizon)
 ORDER BY ticker, target, horizon, rank, model
 """
@@ -78,7 +76,7 @@ def forecast(
             say(f"{ticker}: no forecast ({reason}).\n")
             continue
         _, origin, close, stale = rows[ticker][0][:4]
-        mark = " STALE: later sessions have closed since." if stale else ""
+        mark = " STALE: these are not the latest prices." if stale else ""
         table = [
             (model, target, day, point, f"{(point - close) / abs(close):+.2%}",
              _interval(*bounds[:2]), _interval(*bounds[2:]), verdict)

@@ -8,12 +8,12 @@ import dagster as dg
 from rich import progress as bars
 from rich.console import Console
 
-from stockcast_dagster.cli.common import printable
+from stockcast_dagster.cli.common import printable, warn
 from stockcast_dagster.definitions import build_definitions
 from stockcast_dagster.home import Home
 from stockcast_dagster.orchestration.instance import fail_dead_runs, open_instance
 from stockcast_dagster.orchestration.progress import Progress
-from stockcast_dagster.warehouse.store import storage_errors
+from stockcast_dagster.warehouse.store import open_warehouse, storage_errors
 
 
 def execute(home: Home, job: str, config: dict[str, dg.Config]) -> Progress:
@@ -25,12 +25,17 @@ def execute(home: Home, job: str, config: dict[str, dg.Config]) -> Progress:
     )
     # A service manager's stop is as gentle as Ctrl-C.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    # A home that cannot be opened is refused before a run is entered in its history.
+    with open_warehouse(home, warn):
+        pass
     with storage_errors(home), open_instance(home) as instance, _shown(progress):
         fail_dead_runs(instance, home)
         result = definition.execute_in_process(run_config, instance=instance, raise_on_error=False)
     if progress.error:
         raise progress.error
     for event in result.all_events:
+        if event.event_type == dg.DagsterEventType.RUN_FAILURE and progress.failures:
+            continue
         error = getattr(event.event_specific_data, "error", None)
         if error and error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
             raise KeyboardInterrupt
@@ -40,9 +45,15 @@ def execute(home: Home, job: str, config: dict[str, dg.Config]) -> Progress:
     return progress
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """The run goes on when no one is reading."""
+        self.quiet = True
+
+
 @contextmanager
 def _shown(progress: Progress) -> Iterator[None]:
-    console = Console(stderr=True)
+    console = _Console(stderr=True)
     columns = bars.BarColumn(), bars.MofNCompleteColumn(), "partitions", bars.TimeElapsedColumn()
     with bars.Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal

@@ -1,5 +1,6 @@
 """The `stockcast` command. Each subcommand imports what it needs only when it runs."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -60,3 +61,6 @@ def main() -> None:
     except (InputError, StorageError) as error:
         warn(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        # Otherwise Python spends up to a second looking for garbage as it exits.
+        gc.freeze()

@@ -7,6 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stockcast_dagster.cli.common import HomeOption, open_home, say, warn
+from stockcast_dagster.cli.reading import (
+    ColumnOption,
+    DateFormatOption,
+    DecimalOption,
+    EncodingOption,
+    parse_columns,
+)
 from stockcast_dagster.errors import InputError
 from stockcast_dagster.home import Home
 
@@ -31,15 +38,10 @@ def import_files(
     ticker: Annotated[
         str | None, typer.Option(help="Default: the file's own column or header, else its name.")
     ] = None,
-    date_format: Annotated[
-        str | None, typer.Option(help="How dates are written, such as %d/%m/%Y.")
-    ] = None,
-    decimal: Annotated[str | None, typer.Option(help="The decimal mark: . or ,")] = None,
-    encoding: Annotated[str | None, typer.Option(help="Such as cp1252. Default: UTF-8.")] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FIELD=NAME", help="Which column is a field, such as close=Last."),
-    ] = None,
+    date_format: DateFormatOption = None,
+    decimal: DecimalOption = None,
+    encoding: EncodingOption = None,
+    column: ColumnOption = None,
     replace: ReplaceOption = False,
     home: HomeOption = None,
 ) -> None:
@@ -50,13 +52,7 @@ def import_files(
 
     place = open_home(home)
     _settings(place)
-    columns = {}
-    for pair in column or []:
-        field, equals, name = pair.partition("=")
-        if not equals:
-            raise InputError(f"--column takes FIELD=NAME, such as close=Last, and not {pair!r}.")
-        columns[field.strip().lower()] = name
-    options = ReadOptions(ticker, date_format, decimal, encoding, columns)
+    options = ReadOptions(ticker, date_format, decimal, encoding, parse_columns(column))
     deliveries = [read_file(path, options) for path in files]
     refuse_if_none_is_left(deliveries)
     _change(place, lambda db: import_deliveries(db, _settings(place), deliveries, replace=replace))

@@ -33,6 +33,9 @@ def run(
       stockcast run --ticker AAPL --period covid --model arima
     """
     started = perf_counter()
+    from stockcast_dagster.orchestration.pool import collect_less_often
+
+    collect_less_often()
     from stockcast_dagster.cli.jobs import execute
     from stockcast_dagster.cli.leaderboard import print_leaderboard
     from stockcast_dagster.evaluation.study import Study
@@ -46,7 +49,8 @@ def run(
     )
     study = Study(load_settings(place))
     # A wrong name is refused before anything is loaded.
-    request = selection.request(study, expected_tickers(place, study.settings, selection.only()))
+    expected = expected_tickers(place, study.settings, selection.only(), warn)
+    request = selection.request(study, expected)
     steps = {"load_and_clean": Tickers(tickers=selection.tickers), "update_and_publish": selection}
     progress = execute(place, REFRESH, dict(steps))
     if place.published.exists():

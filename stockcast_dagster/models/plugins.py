@@ -66,6 +66,8 @@ def load_plugin(plugin: Plugin, table: dict[str, Any]) -> Model:
         pickle.dumps(model)
         model.identity()
         model.description()
+        if not isinstance(model.library, str):
+            raise TypeError("its `library` is not text")
     except InputError:
         raise
     except (Exception, SystemExit) as error:

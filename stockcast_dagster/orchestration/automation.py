@@ -6,11 +6,12 @@ import requests
 from stockcast_dagster.errors import InputError
 from stockcast_dagster.evaluation.study import digest
 from stockcast_dagster.home import Home
-from stockcast_dagster.ingest.inbox import waiting_files
+from stockcast_dagster.ingest.inbox import file_state, waiting_files
 from stockcast_dagster.orchestration.instance import fail_dead_runs
 from stockcast_dagster.orchestration.partitions import register_partitions
 from stockcast_dagster.settings import Schedule, load_settings
 from stockcast_dagster.warehouse.reading import read_published
+from stockcast_dagster.warehouse.store import is_idle
 
 REFRESH = "refresh"
 LOAD = "load_prices"
@@ -41,15 +42,20 @@ def sensors(home: Home, loaded: Schedule) -> list[dg.SensorDefinition]:
     def partitions(context: dg.SensorEvaluationContext) -> dg.RunRequest | None:
         """Keeps the partitions equal to the home's tickers and periods, and ends dead runs."""
         fail_dead_runs(context.instance, home)
-        if not home.published.exists():
+        periods = list(load_settings(home).periods)
+        seen = digest(file_state(home.published), periods)
+        # A run in progress may have tickers that it has not published yet.
+        if seen == context.cursor or not is_idle(home):
+            return None
+        context.update_cursor(seen)
+        tickers = []
+        if home.published.exists():
+            with read_published(home) as published:
+                listed = "SELECT ticker FROM ticker_status WHERE last_date IS NOT NULL ORDER BY 1"
+                tickers = [ticker for (ticker,) in published.rows(listed)]
+        if not tickers:
             return dg.RunRequest(run_key="first load")
-        with read_published(home) as published:
-            tickers = published.rows(
-                "SELECT ticker FROM ticker_status WHERE last_date IS NOT NULL ORDER BY ticker"
-            )
-        register_partitions(
-            context.instance, [row[0] for row in tickers], load_settings(home).periods
-        )
+        register_partitions(context.instance, tickers, periods)
         return None
 
     @dg.sensor(job_name=REFRESH, minimum_interval_seconds=SENSOR_SECONDS, default_status=RUNNING)

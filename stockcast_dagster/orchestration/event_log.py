@@ -1,5 +1,6 @@
 """Dagster's SQLite event log, with the same files, for a process that writes many events."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,7 +12,7 @@ INDEX = "index"
 
 
 class EventLog(SqliteEventLogStorage):
-    """Keeps each file's engine. The stock class makes one per statement and compiles it anew.
+    """Keeps each file open. The stock class opens it, and compiles the SQL, for each statement.
 
     Only the two connection methods that every SQL event log must supply are replaced.
     """
@@ -31,13 +32,15 @@ class EventLog(SqliteEventLogStorage):
             # The stock connection creates the file and its tables.
             with super().run_connection(shard):
                 pass
-            # The UI follows a run by watching its file, which changes when a connection closes.
-            pool = sa.QueuePool if shard == INDEX else sa.NullPool
-            self._engines[shard] = sa.create_engine(
-                self.conn_string_for_shard(shard), poolclass=pool, connect_args={"timeout": 60}
+            engine = sa.create_engine(
+                self.conn_string_for_shard(shard), connect_args={"timeout": 60}
             )
+            sa.event.listen(engine, "connect", _sync_at_checkpoints)
+            self._engines[shard] = engine
         with self._engines[shard].begin() as connection:
             yield connection
+        # The UI follows a run by watching this file, and events go to its write-ahead log first.
+        os.utime(self.path_for_shard(shard))
 
     def index_connection(self) -> Any:
         return self.run_connection(INDEX)
@@ -46,3 +49,8 @@ class EventLog(SqliteEventLogStorage):
         for engine in self._engines.values():
             engine.dispose()
         super().dispose()
+
+
+def _sync_at_checkpoints(connection: Any, record: Any) -> None:
+    """With a write-ahead log, a power cut can then lose the last events but not harm the file."""
+    connection.execute("PRAGMA synchronous = NORMAL")

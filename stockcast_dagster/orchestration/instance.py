@@ -1,6 +1,8 @@
 """The home's Dagster instance: its configuration, and the upkeep of its run history."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
@@ -9,6 +11,7 @@ from dagster._core.instance.ref import InstanceRef
 from dagster._core.storage.event_log import SqliteEventLogStorage
 from filelock import FileLock
 
+from stockcast_dagster.errors import StorageError
 from stockcast_dagster.home import Home, replacing
 from stockcast_dagster.orchestration.event_log import EventLog
 from stockcast_dagster.warehouse.store import is_idle
@@ -51,7 +54,19 @@ _HOLDERS_OF_LATEST_EVENTS = sa.text(
 _DELETE_CHECKS = sa.text("DELETE FROM asset_check_executions WHERE run_id = :run_id")
 
 
-def open_instance(home: Home) -> dg.DagsterInstance:
+@contextmanager
+def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
+    try:
+        with _load(home) as instance:
+            yield instance
+    except sa.exc.DBAPIError as error:
+        raise StorageError(
+            f"Cannot read or write the run history in {home.dagster}: {error.orig}. Check the "
+            "disk's free space. If the history is damaged, move that folder away: no result is in it."
+        ) from None
+
+
+def _load(home: Home) -> dg.DagsterInstance:
     home.create()
     # Two first runs at once would both create its tables.
     with FileLock(home.dagster / ".lock"):
@@ -97,4 +112,5 @@ def prune_runs(instance: dg.DagsterInstance) -> None:
             # Dagster leaves a deleted run's checks and its emptied file behind.
             with storage.index_connection() as connection:
                 connection.execute(_DELETE_CHECKS, {"run_id": run.run_id})
-            Path(storage.path_for_shard(run.run_id)).unlink(missing_ok=True)
+            for suffix in ("", "-wal", "-shm"):
+                Path(storage.path_for_shard(run.run_id) + suffix).unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from stockcast_dagster.settings import Settings
 from stockcast_dagster.warehouse import live
 from stockcast_dagster.warehouse.store import Warehouse
 
+OUTDATED = "The prices have changed since this forecast. `stockcast run` makes a new one."
 SESSIONS = pl.Schema(
     {
         "ticker": pl.String(),
@@ -26,10 +27,11 @@ def update_live(warehouse: Warehouse, settings: Settings) -> int:
     period = settings.live_period
     calendars = ticker_calendars(warehouse, settings)
     sessions = []
-    for ticker, origin in live.origins(warehouse, period):
+    for ticker, origin, outdated in live.origins(warehouse, period):
         calendar = calendars[ticker]
-        stale = calendar.last_closed(now) > origin
+        stale = outdated or calendar.last_closed(now) > origin
         for horizon in sorted({1, *settings.horizons}):
             day = calendar.session_after(origin, horizon)
-            sessions.append((ticker, horizon, day.date, day.opens_at, day.note, stale))
+            note = OUTDATED if outdated else day.note
+            sessions.append((ticker, horizon, day.date, day.opens_at, note, stale))
     return live.issue(warehouse, period, pl.DataFrame(sessions, SESSIONS, orient="row"), now)

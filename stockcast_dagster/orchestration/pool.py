@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -15,6 +16,11 @@ from typing import Any
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"], "1"
 )
+
+
+def collect_less_often() -> None:
+    """By default, a fifth of the time of the large imports goes to scanning for garbage."""
+    gc.set_threshold(100_000)
 
 
 def usable_cores() -> int:
@@ -64,6 +70,7 @@ class LocalPool(ThreadPoolExecutor):
 def _start_worker(watched: Connection, environment: Mapping[str, str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.update(environment)
+    collect_less_often()
 
     def exit_with_the_pool() -> None:
         watched.poll(None)

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Collection, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, groupby, islice
+from time import monotonic
 
 from stockcast_dagster.evaluation.partition import Result, evaluate_partition
 from stockcast_dagster.evaluation.study import Cell, Partition, Study, digest
 from stockcast_dagster.evaluation.tasks import Outcome
+from stockcast_dagster.orchestration.loading import stored_tickers
 from stockcast_dagster.orchestration.progress import Progress
 from stockcast_dagster.orchestration.workers import start_workers
 from stockcast_dagster.warehouse import partitions
 from stockcast_dagster.warehouse.fitted import FittedFiles
-from stockcast_dagster.warehouse.partitions import Key, Stored
+from stockcast_dagster.warehouse.partitions import Key, Replacement, Stored
 from stockcast_dagster.warehouse.store import Warehouse
+
+MOST_IN_FLIGHT = 64
+BATCH_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -56,16 +60,17 @@ def update_partitions(
     """Do what is stale, and yield each partition as it is stored. Closing it stops the workers."""
     fits = FittedFiles(warehouse.home)
     stored = partitions.read_stored(warehouse)
-    retired = [key for key in stored if key.period not in study.settings.periods]
-    if retired:
-        partitions.delete_partitions(warehouse, retired)
+    tickers, periods = set(stored_tickers(warehouse)), study.settings.periods
+    retired = [key for key in stored if key.ticker not in tickers or key.period not in periods]
+    partitions.delete_partitions(warehouse, retired)
     progress.begin(len(request.keys))
     jobs = _stale(warehouse, study, request, stored, fits.fingerprints(), progress)
     if first := next(jobs, None):
-        for job, result in _evaluate(warehouse, study, chain([first], jobs), fits):
-            update = _store(warehouse, job, result)
-            progress.advance(job.key, result)
-            yield update
+        for batch in _evaluate(study, chain([first], jobs), fits):
+            partitions.write_partitions(warehouse, [_replacement(*each) for each in batch])
+            for job, result in batch:
+                progress.advance(job.key, result)
+                yield Update(job.key, result, _changed_models(job, result))
     if first or retired:
         stored = partitions.read_stored(warehouse)
     fits.keep_only({file for each in stored.values() for file in each.files()})
@@ -98,12 +103,7 @@ def _stale(
             if prices is None:
                 prices = partitions.read_prices(warehouse, ticker)
             partition = study.partition(prices, periods[key.period])
-            kept = {
-                cell.model
-                for cell, before in (previous.cells if previous else {}).items()
-                if before.outcome != "failed"
-                and before.fingerprint == partition.fingerprints.get(cell)
-            }
+            kept = _fresh_models(study, partition, previous) if previous else set()
             cells = study.cells_for({cell.model for cell in wanted} | kept)
             whole = inputs if len(cells) == len(study.cells) else None
             if intact and intact.state == partition.state(cells):
@@ -115,45 +115,62 @@ def _stale(
     partitions.mark_fresh(warehouse, still_fresh)
 
 
+def _fresh_models(study: Study, partition: Partition, previous: Stored) -> set[str]:
+    """Those with no cell that would need training."""
+    fresh = {
+        cell
+        for cell, before in previous.cells.items()
+        if before.outcome != "failed" and before.fingerprint == partition.fingerprints.get(cell)
+    }
+    return set(study.names) - {cell.model for cell in study.cells if cell not in fresh}
+
+
 def _evaluate(
-    warehouse: Warehouse, study: Study, jobs: Iterator[_Job], fits: FittedFiles
-) -> Iterator[tuple[_Job, Result]]:
-    """Threads only wait for the workers. The database is used by the calling thread alone."""
-    with ExitStack() as stack:
-        # Entered first and so left last: its threads end only once the workers have stopped.
-        threads = stack.enter_context(ThreadPoolExecutor(64))
-        executor, slots = stack.enter_context(start_workers(study.settings))
+    study: Study, jobs: Iterator[_Job], fits: FittedFiles
+) -> Iterator[list[tuple[_Job, Result]]]:
+    """Yields finished jobs in batches, since a transaction costs much the same for one or many.
+
+    Threads only wait for the workers. The database is used by the calling thread alone.
+    """
+    # The threads are left last: they end only once the workers have stopped.
+    with ThreadPoolExecutor(MOST_IN_FLIGHT) as threads, start_workers(study.settings) as workers:
+        in_flight = min(2 * workers.slots + 2, MOST_IN_FLIGHT)
         running: dict[Future[Result], _Job] = {}
-        finished: list[tuple[_Job, Result]] = []
+        batch: list[tuple[_Job, Result]] = []
+        due = monotonic() + BATCH_SECONDS
         while True:
-            for job in islice(jobs, min(slots + 2, 64) - len(running)):
-                arguments = (study, job.partition, job.cells, executor, fits, job.retrain)
+            for job in islice(jobs, in_flight - len(running)):
+                arguments = (study, job.partition, job.cells, workers.executor, fits, job.retrain)
                 running[threads.submit(evaluate_partition, *arguments)] = job
-            yield from finished
+            if batch and (not running or monotonic() > due):
+                yield batch
+                batch, due = [], monotonic() + BATCH_SECONDS
             if not running:
                 return
-            done, _ = wait(running, return_when=FIRST_COMPLETED)
-            finished = [(running.pop(future), future.result()) for future in done]
+            done, _ = wait(running, BATCH_SECONDS, FIRST_COMPLETED)
+            batch += [(running.pop(future), future.result()) for future in done]
 
 
-def _store(warehouse: Warehouse, job: _Job, result: Result) -> Update:
+def _changed_models(job: _Job, result: Result) -> set[str]:
     before = job.previous.cells if job.previous else {}
-    fingerprints = job.partition.fingerprints
-    changed = {
+    return {
         cell.model
         for cell, outcome in result.outcomes.items()
         if outcome.new_fit is not None
         or cell not in before
-        or before[cell][:2] != (fingerprints[cell], outcome.status)
+        or before[cell][:2] != (job.partition.fingerprints[cell], outcome.status)
     }
+
+
+def _replacement(job: _Job, result: Result) -> Replacement:
     # A failure of a model that this run did not select stays on record until it is tried again.
     untried = {
         cell: Outcome("failed", old.reason)
-        for cell, old in before.items()
-        if cell not in result.outcomes and old[:2] == (fingerprints.get(cell), "failed")
+        for cell, old in (job.previous.cells if job.previous else {}).items()
+        if cell not in result.outcomes
+        and old[:2] == (job.partition.fingerprints.get(cell), "failed")
     }
-    recorded = Result(**vars(result) | {"outcomes": result.outcomes | untried})
     failed = result.reasons("failed")
     marks = (None, None) if failed else (job.inputs, job.partition.state(job.cells))
-    partitions.write_partition(warehouse, job.key, recorded, job.previous, *marks)
-    return Update(job.key, result, changed)
+    recorded = replace(result, outcomes=result.outcomes | untried)
+    return Replacement(job.key, recorded, job.previous, *marks)

@@ -1,6 +1,6 @@
 """The part of a study that a run is limited to."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import dagster as dg
 from pydantic import Field
@@ -42,12 +42,14 @@ class Selection(Tickers, Force):
         return Request(keys, models, force=self.force)
 
 
-def expected_tickers(home: Home, settings: Settings, asked: list[str] | None) -> list[str]:
+def expected_tickers(
+    home: Home, settings: Settings, asked: list[str] | None, waiting: Callable[[str], object]
+) -> list[str]:
     """The tickers to check `asked` against, before a run has loaded anything."""
     if not asked or waiting_files(home):
         return asked or []
     if home.work.exists() or home.published.exists():
-        with open_warehouse(home) as warehouse:
+        with open_warehouse(home, waiting) as warehouse:
             if stored := stored_tickers(warehouse):
                 return stored
     return [] if settings.ticker else list(SAMPLE_TICKERS)

@@ -4,18 +4,22 @@ import datetime as dt
 
 import polars as pl
 
+from stockcast_dagster.evaluation.partition import VOLATILITY
 from stockcast_dagster.warehouse.store import Warehouse
 
 # How many closes an issued forecast keeps, so that a later split can be told from a correction.
 BASIS_BARS = 5
 
 
-def origins(warehouse: Warehouse, period: str | None) -> list[tuple[str, dt.date]]:
-    """The tickers that are still traded and have forecasts, with the bar that those start from."""
+def origins(warehouse: Warehouse, period: str | None) -> list[tuple[str, dt.date, bool]]:
+    """Each traded ticker's origin, and whether that is no longer its last bar as it stands."""
     return warehouse.rows(
-        """SELECT DISTINCT ticker, origin_date
-        FROM internal.latest_forecasts JOIN ticker_status USING (ticker)
-        WHERE period = ? AND state <> 'inactive'""",
+        """SELECT DISTINCT latest.ticker, origin_date,
+            origin_date <> last_date OR origin_close IS DISTINCT FROM close
+        FROM internal.latest_forecasts AS latest
+        JOIN ticker_status USING (ticker)
+        LEFT JOIN prices ON prices.ticker = latest.ticker AND date = origin_date
+        WHERE period = ? AND state <> 'inactive' AND last_date IS NOT NULL""",
         [period],
     )
 
@@ -47,11 +51,13 @@ def issue(
 
 
 # Only a forecast from the prices as they now stand is issued. The last join leaves out tickers
-# whose prices have changed since a run that selected them.
+# whose prices have changed since a run that selected them. Where volatility failed, the intervals
+# are not the backtest's, so the forecast waits for the next run.
 _NOT_YET_ISSUED = f"""
 WITH new AS (
     FROM next_forecasts
     ANTI JOIN issued_forecasts USING (ticker, model, target, horizon, origin_date)
+    ANTI JOIN (FROM failures WHERE model = '{VOLATILITY}') USING (ticker, period)
 ),
 recent AS (
     SELECT ticker, max_by({{'date': date, 'close': close}}, date, {BASIS_BARS}) AS basis

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -80,36 +80,43 @@ def mark_fresh(warehouse: Warehouse, inputs: Mapping[Key, str]) -> None:
 
 
 def delete_partitions(warehouse: Warehouse, keys: Collection[Key]) -> None:
+    if not keys:
+        return
+    # The range lets DuckDB skip the other tickers' row groups. No ticker holds a "|".
+    tickers = [key.ticker for key in keys]
+    chosen = "ticker BETWEEN ? AND ? AND list_contains(?, ticker || '|' || period)"
+    values = [min(tickers), max(tickers), ["|".join(key) for key in keys]]
     with warehouse.transaction():
-        for key in keys:
-            for table in PARTITION_TABLES:
-                warehouse.execute(f"DELETE FROM {table.name} WHERE ticker = ? AND period = ?", key)
+        for table in PARTITION_TABLES:
+            warehouse.execute(f"DELETE FROM {table.name} WHERE {chosen}", values)
 
 
-def write_partition(
-    warehouse: Warehouse,
-    key: Key,
-    result: Result,
-    previous: Stored | None,
-    inputs: str | None,
-    state: str | None,
-) -> None:
-    """Replace a partition's rows. Its fits are already in their files."""
-    frames = _frames(result) | {
-        table: pl.DataFrame(rows, infer_schema_length=None)
-        for table, rows in _rows(result, previous.cells if previous else {}).items()
-    }
-    risk = result.partition.risk_fingerprint if result.risk else None
-    frames["internal.partitions"] = pl.DataFrame(
-        {"inputs": [inputs], "state": [state], "risk_fingerprint": [risk]}
-    )
-    with warehouse.transaction():
-        if previous:
-            delete_partitions(warehouse, [key])
-        for table, frame in frames.items():
+class Replacement(NamedTuple):
+    """A partition's new results, what they replace, and the hashes to store with them."""
+
+    key: Key
+    result: Result
+    previous: Stored | None
+    inputs: str | None
+    state: str | None
+
+
+def write_partitions(warehouse: Warehouse, replacements: Sequence[Replacement]) -> None:
+    """Replace partitions' rows in one transaction. Their fits are already in their files."""
+    parts: dict[str, list[pl.DataFrame]] = defaultdict(list)
+    for key, result, previous, inputs, state in replacements:
+        rows = _rows(result, previous.cells if previous else {})
+        risk = result.partition.risk_fingerprint if result.risk else None
+        rows["internal.partitions"] = [{"inputs": inputs, "state": state, "risk_fingerprint": risk}]
+        frames = {table: pl.DataFrame(rows[table], infer_schema_length=None) for table in rows}
+        for table, frame in (frames | _frames(result)).items():
             if not frame.is_empty():
-                labelled = frame.with_columns(ticker=pl.lit(key.ticker), period=pl.lit(key.period))
-                warehouse.insert(table, labelled)
+                labels = {name: pl.lit(value) for name, value in key._asdict().items()}
+                parts[table].append(frame.with_columns(**labels))
+    with warehouse.transaction():
+        delete_partitions(warehouse, [each.key for each in replacements if each.previous])
+        for table, tables in parts.items():
+            warehouse.insert(table, pl.concat(tables, how="diagonal_relaxed", rechunk=True))
 
 
 def _frames(result: Result) -> dict[str, pl.DataFrame]:

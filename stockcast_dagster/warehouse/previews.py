@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+import duckdb
+
+from stockcast_dagster.warehouse.sql_models import fault_of_the_query
 from stockcast_dagster.warehouse.store import Warehouse
 from stockcast_dagster.warehouse.tables.spec import Column
 
@@ -25,10 +28,22 @@ def read_columns(warehouse: Warehouse) -> dict[str, list[Column]]:
     return columns
 
 
-def preview(warehouse: Warehouse, name: str, columns: list[Column]) -> Preview:
-    """`name` is a built-in table's or a SQL model's, and so a plain identifier."""
-    [(count,)] = warehouse.rows(f'SELECT count(*) FROM "{name}"')
-    first = f'SELECT left(COLUMNS(*)::VARCHAR, 80) FROM (FROM "{name}" LIMIT {PREVIEW_ROWS})'
+def preview(warehouse: Warehouse, name: str, columns: list[Column]) -> Preview | str:
+    """A look at a built-in table or a SQL model, or else why its query fails when it is run."""
+    try:
+        return _preview(warehouse, name, columns)
+    except duckdb.Error as error:
+        return fault_of_the_query(error)
+
+
+def _preview(warehouse: Warehouse, name: str, columns: list[Column]) -> Preview:
     names = [column.name for column in columns]
-    rows = [dict(zip(names, row, strict=True)) for row in warehouse.rows(first)] if count else []
-    return Preview(columns, count, rows)
+    [(count,)] = warehouse.rows(f'SELECT count(*) FROM "{name}"')
+    rows: list[tuple[Any, ...]] = []
+    # A view is worked out in full before its first rows come, so one ticker is tried first.
+    tickers = warehouse.rows("SELECT min(ticker) FROM ticker_status") if "ticker" in names else []
+    for where, values in [*(("WHERE ticker::VARCHAR = ?", row) for row in tickers), ("", ())]:
+        if count and not rows:
+            first = f'FROM "{name}" {where} LIMIT {PREVIEW_ROWS}'
+            rows = warehouse.rows(f"SELECT left(COLUMNS(*)::VARCHAR, 80) FROM ({first})", values)
+    return Preview(columns, count, [dict(zip(names, row, strict=True)) for row in rows])

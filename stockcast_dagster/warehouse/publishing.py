@@ -14,7 +14,7 @@ HEADER_BYTES = 3 * 4096
 
 def publish(home: Home) -> list[str]:
     """Publish the checkpointed working file if it changed. Returns notices for the user."""
-    record = home.root / ".published"
+    record = _record(home)
     ours = record.read_text().split() if record.exists() else []
     new, old = _stamp(home.work), _stamp(home.published)
     log = Path(f"{home.published}.wal")
@@ -31,11 +31,20 @@ def publish(home: Home) -> list[str]:
     return notices
 
 
+def adopt(home: Home) -> None:
+    """Count the published file as our own, once the working file has been restored from it."""
+    _record(home).write_text(f"{_stamp(home.published)}\n")
+
+
+def _record(home: Home) -> Path:
+    return home.root / ".published"
+
+
 def _stamp(path: Path) -> str | None:
     if not path.exists():
         return None
     with path.open("rb") as file:
-        return hashlib.sha256(file.read(HEADER_BYTES)).hexdigest()
+        return f"{hashlib.sha256(file.read(HEADER_BYTES)).hexdigest()}-{path.stat().st_size}"
 
 
 def _set_aside(home: Home, log: Path) -> str:
@@ -47,6 +56,6 @@ def _set_aside(home: Home, log: Path) -> str:
     if log.exists():
         log.replace(f"{kept}.wal")
     return (
-        f"A SQL client wrote to stockcast.duckdb, so that version is kept as {kept}. "
+        f"stockcast.duckdb was changed outside Stockcast, so that version is kept as {kept}. "
         "Put your own queries in the home's sql/ folder to keep them across runs."
     )

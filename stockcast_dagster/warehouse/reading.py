@@ -11,6 +11,7 @@ import duckdb
 
 from stockcast_dagster.errors import InputError
 from stockcast_dagster.home import Home
+from stockcast_dagster.warehouse.versions import readable_version
 
 
 class Published:
@@ -29,13 +30,13 @@ def read_published(home: Home) -> Iterator[Published]:
         raise InputError(f"{home.root} has no results yet. Run `stockcast run` first.")
     with ExitStack() as stack:
         try:
-            connection = _connect(home.published)
-        except (duckdb.IOException, duckdb.ConnectionException):
+            connection = _connect(home.published, home)
+        except duckdb.Error:
             # A client that opened the file read-write locks every reader out, but not a copy.
             copy = Path(stack.enter_context(TemporaryDirectory()), home.published.name)
             try:
                 shutil.copyfile(home.published, copy)
-                connection = _connect(copy)
+                connection = _connect(copy, home)
             except (duckdb.Error, OSError) as error:
                 raise InputError(
                     f"Cannot open {home.published}: {error}. `stockcast run` publishes it again."
@@ -43,5 +44,7 @@ def read_published(home: Home) -> Iterator[Published]:
         yield Published(stack.enter_context(connection))
 
 
-def _connect(path: Path) -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(path, read_only=True, config={"enable_external_access": False})
+def _connect(path: Path, home: Home) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(path, read_only=True, config={"enable_external_access": False})
+    readable_version(connection, home)
+    return connection

@@ -10,8 +10,6 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Literal
 
-import duckdb
-
 from stockcast_dagster.errors import InputError
 from stockcast_dagster.home import Home
 from stockcast_dagster.models import registry
@@ -54,17 +52,22 @@ def load_sql_models(home: Home) -> list[SqlModel]:
     folders += [(home.sql, "user", False), (home.sql / "tests", "user", True)]
     settings = load_settings(home)
     taken = {*TABLES, *OTHER_ASSETS, *settings.models, *settings.model}
+    tests = {
+        file.name[:-4].lower()
+        for folder, _, is_test in folders
+        if is_test
+        for file in _sql_files(folder)
+    }
     models = []
-    with duckdb.connect(config={"threads": 1}) as parser:
-        for folder, layer, is_test in folders:
-            for file in _sql_files(folder):
-                model = SqlModel(file.name[:-4].lower(), layer, is_test)
-                if refusal := _refuse_name(model.name, taken):
-                    place = f"sql/{'tests/' if is_test else ''}{file.name}"
-                    models.append(replace(model, name=place, error=f"{refusal}: rename the file"))
-                else:
-                    taken.add(model.name)
-                    models.append(_read(model, file, parser))
+    for folder, layer, is_test in folders:
+        for file in _sql_files(folder):
+            model = SqlModel(file.name[:-4].lower(), layer, is_test)
+            if refusal := _refuse_name(model.name, taken, tests):
+                place = f"sql/{'tests/' if is_test else ''}{file.name}"
+                models.append(replace(model, name=place, error=f"{refusal}: rename the file"))
+            else:
+                taken.add(model.name)
+                models.append(_read(model, file))
     views = _in_order([model for model in models if not model.is_test])
     relations = {*TABLES, *(view.name for view in views)}
     return views + [_with_subject(model, relations) for model in models if model.is_test]
@@ -76,9 +79,13 @@ def _sql_files(folder: Traversable) -> list[Traversable]:
     return [file for file in listed if re.fullmatch(r"[^.].*\.sql", file.name, re.I)]
 
 
-def _refuse_name(name: str, taken: set[str]) -> str | None:
+def _refuse_name(name: str, taken: set[str], tests: set[str]) -> str | None:
     if not re.fullmatch(r"[a-z0-9_]+", name):
         return "a name may hold only the letters a to z, digits and _"
+    # Dagster names a check's output after its asset and itself.
+    parts = ((name[:at], name[at + 1 :]) for at, letter in enumerate(name) if letter == "_")
+    if any(asset in taken and check in tests for asset, check in parts):
+        return f"Dagster uses the name {name} for a check"
     if name in taken:
         return f"a table, view, test or model is already called {name}"
     if name in registry.DAGSTER_RESERVED or keyword.iskeyword(name):
@@ -86,7 +93,7 @@ def _refuse_name(name: str, taken: set[str]) -> str | None:
     return None
 
 
-def _read(model: SqlModel, file: Traversable, parser: duckdb.DuckDBPyConnection) -> SqlModel:
+def _read(model: SqlModel, file: Traversable) -> SqlModel:
     try:
         query = file.read_text("utf-8-sig")
     except (OSError, UnicodeError) as error:
@@ -94,7 +101,7 @@ def _read(model: SqlModel, file: Traversable, parser: duckdb.DuckDBPyConnection)
     description, entries = read_header(query)
     model = replace(model, query=query, description=description or f"Defined in {file.name}.")
     try:
-        model = replace(model, reads=relations_read(parser, query))
+        model = replace(model, reads=relations_read(query))
     except InputError as error:
         return replace(model, error=str(error))
     except RecursionError:

@@ -61,7 +61,7 @@ def build_views(warehouse: Warehouse, models: Sequence[SqlModel]) -> dict[str, s
             try:
                 _create(warehouse, view, described[view.name])
             except duckdb.Error as error:
-                failures[view.name] = _fault_of_the_query(error)
+                failures[view.name] = fault_of_the_query(error)
     return failures
 
 
@@ -74,7 +74,7 @@ def run_sql_tests(warehouse: Warehouse, models: Sequence[SqlModel]) -> list[SqlT
             try:
                 offending, example = _offending(warehouse, test)
             except duckdb.Error as failure:
-                error = _fault_of_the_query(failure)
+                error = fault_of_the_query(failure)
         results.append(
             SqlTestResult(test.name, test.subject, offending, example, error, test.warn_only)
         )
@@ -127,7 +127,7 @@ def _offending(warehouse: Warehouse, test: SqlModel) -> tuple[int, str]:
     return count, ", ".join(pairs)[:EXAMPLE_LENGTH]
 
 
-def _fault_of_the_query(error: duckdb.Error) -> str:
+def fault_of_the_query(error: duckdb.Error) -> str:
     """The reason to show. A failure of the database itself, such as a full disk, is raised."""
     if isinstance(error, duckdb.FatalException | duckdb.TransactionException):
         raise error

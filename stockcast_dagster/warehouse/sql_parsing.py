@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 import duckdb
@@ -31,12 +32,20 @@ def read_header(query: str) -> tuple[str, dict[str, str]]:
     return " ".join(description), {name: " ".join(lines) for name, lines in entries.items()}
 
 
-def relations_read(parser: duckdb.DuckDBPyConnection, query: str) -> tuple[str, ...]:
+@cache
+def _parser() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1})
+
+
+@lru_cache(1024)
+def relations_read(query: str) -> tuple[str, ...]:
     """The tables and views that one select reads, in lower case and in order of appearance.
 
     DuckDB's own parser reads it, so that whatever DuckDB accepts is accepted. Nothing is run.
     """
-    [(text,)] = parser.execute("SELECT json_serialize_sql(?::VARCHAR)", [query]).fetchall()
+    [(text,)] = (
+        _parser().cursor().execute("SELECT json_serialize_sql(?::VARCHAR)", [query]).fetchall()
+    )
     tree = json.loads(text)
     if tree.get("error_type") == "parser":
         raise InputError(f"it is not valid SQL: {tree['error_message']}")

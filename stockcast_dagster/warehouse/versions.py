@@ -7,6 +7,7 @@ import duckdb
 
 from stockcast_dagster.errors import InputError
 from stockcast_dagster.home import Home, replacing
+from stockcast_dagster.warehouse import publishing
 from stockcast_dagster.warehouse.tables import TABLES
 
 # MIGRATIONS[n] is the SQL that turns format n + 1 into format n + 2.
@@ -17,6 +18,8 @@ MIGRATIONS: list[str] = []
 CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "storage_compatibility_version": "v1.4.0",
     "autoinstall_known_extensions": False,
+    # Publishing ends with a checkpoint, and each one rewrites the row groups that changed.
+    "checkpoint_threshold": "256MB",
 }
 
 
@@ -38,6 +41,7 @@ def connect(home: Home) -> duckdb.DuckDBPyConnection:
             if home.published.exists():
                 shutil.copyfile(home.published, scratch)
                 _stored_version(scratch, home)
+                publishing.adopt(home)
             else:
                 _create(scratch)
             Path(f"{home.work}.wal").unlink(missing_ok=True)
@@ -75,13 +79,18 @@ def _stored_version(path: Path, home: Home) -> int:
     """Read the format without writing, so that a newer home is left untouched."""
     try:
         with duckdb.connect(path, read_only=True) as connection:
-            [(version,)] = connection.execute("SELECT version FROM internal.format").fetchall()
+            return readable_version(connection, home)
     except duckdb.Error as error:
         raise InputError(
             f"The database in {home.root} cannot be opened: {error}. If a SQL client has "
             "work.duckdb open, close it. If that file is damaged, move it away: the next run "
             "restores it from stockcast.duckdb."
         ) from None
+
+
+def readable_version(connection: duckdb.DuckDBPyConnection, home: Home) -> int:
+    """The file's format. A newer one than this release knows is refused."""
+    [(version,)] = connection.execute("SELECT version FROM internal.format").fetchall()
     if version > format_version():
         raise InputError(
             f"{home.root} was written by a newer Stockcast (format {version}; this one reads up "

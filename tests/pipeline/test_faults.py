@@ -100,8 +100,12 @@ def test_a_broken_sql_model_fails_alone(desk, threads):
     desk.load(A=SHORT)
     (desk.home.sql / "mine.sql").write_text("-- Mine.\nselect count(*) as cells from leaderboard")
     (desk.home.sql / "broken.sql").write_text("select nothing from leaderboard")
-    [failure] = desk.refresh().failures
-    assert "broken" in failure
+    (desk.home.sql / "late.sql").write_text("select model::int from leaderboard")
+    (desk.home.sql / "leaderboard_each_cell_is_ranked_once.sql").write_text("select 1")
+    failures = desk.refresh().failures
+    assert [sum(name in each for each in failures) for name in ("broken", "late", "once")] == [
+        1
+    ] * 3
     assert desk.values("FROM mine") == [4]
 
 
@@ -170,3 +174,26 @@ def test_kill_9_at_any_moment_loses_nothing(desk, other, threads):
             assert each.refresh().failures == []
         for table, undisturbed in other.results().items():
             assert_frame_equal(desk.results([table])[table], undisturbed, rel_tol=1e-9)
+
+
+def test_a_forecast_is_not_issued_while_its_volatility_has_failed(desk, threads, monkeypatch):
+    desk.load(A=SHORT)
+    with monkeypatch.context() as patched:
+        patched.setattr("stockcast_dagster.evaluation.tasks.train_risk", lambda *_: 1 / 0)
+        assert "volatility" in desk.refresh().failures[0]
+    assert desk.rows("FROM issued_forecasts") == []
+    desk.refresh()
+    bounds = "SELECT model, lower_95 FROM {} ORDER BY model"
+    assert desk.rows(bounds.format("issued_forecasts")) == desk.rows(
+        bounds.format("next_forecasts")
+    )
+
+
+def test_a_run_goes_on_without_its_reader_or_its_report(desk):
+    SHORT.write_csv(desk.home.inbox / "A.csv")
+    desk.home.report.write_text("a file where the folder should be")
+    with start(desk, "run") as run:
+        run.stdout.close()
+    assert len(desk.rows("FROM metrics")) == 4
+    ended = desk.cli("run", status=1)
+    assert "relative_rmse" in ended.stdout and "The report" in ended.stderr

@@ -126,3 +126,25 @@ def test_what_the_prices_do_not_allow_is_skipped_with_the_reason(desk):
         "SELECT DISTINCT r2, relative_rmse, p_value FROM metrics WHERE ticker = '0700'"
     ) == [(None, None, None)]
     assert desk.refresh().updated == 0
+
+
+def test_an_import_marks_the_forecasts_that_it_outdates(built):
+    last = pl.when(date=BARS["date"][OCTOBER_12 - 1]).then(1.003).otherwise(1)
+    built.load(A=BARS.head(OCTOBER_12).with_columns(pl.col("close", "adj_close", "high") * last))
+    marked = "SELECT DISTINCT ticker FROM next_forecasts WHERE note LIKE '%prices have changed%'"
+    assert built.values(marked) == ["A"]
+    built.refresh()
+    assert built.values(marked) == []
+
+
+def test_a_ticker_left_without_bars_loses_its_results(built):
+    periods = EARLY | {"far": {"end": dt.date.max}}
+    built.configure(periods, ticker={"A": {"exclude_dates": BARS["date"].to_list()}})
+    assert built.refresh().failures == []
+    for table in ("leaderboard", "next_forecasts"):
+        assert built.values(f"SELECT DISTINCT ticker FROM {table}") == ["B"]
+
+
+def test_a_new_horizon_trains_only_the_selected_models(built):
+    built.configure(EARLY, horizons=[1, 2])
+    assert built.refresh(models=["drift"]).trained == 2 * 2 * 2

@@ -1,12 +1,13 @@
 """A home survives new releases, a move, a lost file and any number of runs."""
 
+import os
 import shutil
 
 import dagster as dg
 import duckdb
 import pytest
 
-from stockcast_dagster.errors import InputError
+from stockcast_dagster.errors import InputError, StorageError
 from stockcast_dagster.orchestration import instance as upkeep
 from stockcast_dagster.warehouse import versions
 from stockcast_dagster.warehouse.store import open_warehouse
@@ -74,10 +75,16 @@ def test_a_migration_runs_after_a_backup_and_whole_or_not_at_all(built, monkeypa
 def test_a_newer_home_is_refused_untouched(built):
     with duckdb.connect(built.home.work) as connection:
         connection.execute("UPDATE internal.format SET version = 999")
-    before = built.home.work.read_bytes(), built.home.published.read_bytes()
+    shutil.copy(built.home.work, built.home.published)
+
+    def files():
+        return {path: path.read_bytes() for path in built.home.root.rglob("*") if path.is_file()}
+
+    before = files()
     with pytest.raises(InputError, match="newer Stockcast"):
         built.refresh()
-    assert (built.home.work.read_bytes(), built.home.published.read_bytes()) == before
+    assert "newer Stockcast" in built.cli("status", status=2).stderr
+    assert files() == before
 
 
 def test_a_moved_home_that_lost_its_working_file_retrains_nothing(built, tmp_path):
@@ -117,3 +124,26 @@ def test_a_killed_run_is_ended_unless_the_home_is_busy(desk, monkeypatch):
         assert not instance.get_run_by_id(run.run_id).is_finished
         upkeep.fail_dead_runs(instance, desk.home)
         assert instance.get_run_by_id(run.run_id).is_failure
+
+
+def test_a_cut_off_published_file_is_published_again(built):
+    before = user_data(built)
+    os.truncate(built.home.published, 100_000)
+    assert "publishes it again" in built.cli("sql", "FROM prices", status=2).stderr
+    built.refresh()
+    assert user_data(built) == before
+
+
+def test_a_copy_of_the_published_file_is_a_home(built, other):
+    shutil.copy(built.home.published, other.home.published)
+    assert other.refresh().failures == []
+    assert user_data(other) == user_data(built)
+    assert not other.home.backups.exists()
+
+
+def test_a_damaged_run_history_names_the_remedy(built):
+    (built.home.dagster / "history" / "runs.db").write_text("not a database")
+    with pytest.raises(StorageError, match="move that folder away"):
+        built.refresh()
+    shutil.rmtree(built.home.dagster)
+    assert built.refresh().failures == []

@@ -33,8 +33,10 @@ TABLES = (
         "One forecast from the last bar per ticker, model, target and horizon.",
         (
             *NEXT,
-            Column("stale", "BOOLEAN", "Whether a later session had closed with no bar stored."),
-            text("note", "A warning about its date, if there is one."),
+            Column(
+                "stale", "BOOLEAN", "Whether a later session has closed, or its prices changed."
+            ),
+            text("note", "A warning about its date or its prices, if there is one."),
         ),
     ),
     Table(

@@ -62,7 +62,7 @@ def open_instance(home: Home) -> Iterator[dg.DagsterInstance]:
     except sa.exc.DBAPIError as error:
         raise StorageError(
             f"Cannot read or write the run history in {home.dagster}: {error.orig}. Check the "
-            "disk's free space. If the history is damaged, move that folder away: no result is in it."
+            "disk's free space. If it is damaged, move that folder away: no result is in it."
         ) from None
 
 

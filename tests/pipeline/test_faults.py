@@ -2,7 +2,6 @@
 
 import os
 import random
-import resource
 import signal
 import subprocess
 import time
@@ -122,12 +121,12 @@ def test_a_full_disk_leaves_the_published_file_whole(desk, threads):
     desk.load(A=SHORT)
     desk.refresh()
     before = desk.home.published.read_bytes()
-    limit = len(before) // 2
-
-    def no_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
-
-    refused = desk.cli("run", "--force", status=1, preexec_fn=no_room)
+    # The limit is in blocks of 512 bytes.
+    no_room = ["sh", "-c", f'ulimit -f {len(before) // 1024} && exec "$@"', "sh"]
+    refused = subprocess.run(
+        [*no_room, *desk.command("run", "--force")], capture_output=True, text=True
+    )
+    assert refused.returncode == 1 and "Traceback" not in refused.stderr
     assert "free space" in refused.stderr
     assert desk.home.published.read_bytes() == before
     assert desk.refresh().failures == []

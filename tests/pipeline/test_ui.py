@@ -18,6 +18,7 @@ from tests.desk import wait_for
 from tests.fake_vendors import FakeVendors
 from tests.prices import make_prices
 
+NEVER = {"cron": "0 0 29 2 *"}
 PATIENCE_MS = 120_000
 
 
@@ -60,7 +61,7 @@ def listening():
 
 
 def test_a_partition_is_materialized_from_the_browser_and_shows_its_figure(desk):
-    desk.configure(schedule={"cron": "0 0 29 2 *"})
+    desk.configure(schedule=NEVER)
     desk.load(A=make_prices(200), B=make_prices(200, seed=1))
     with chromium() as browser, serving(desk) as address, open_tab(browser, 1500, 1000) as tab:
         page = tab.page
@@ -86,9 +87,8 @@ def test_a_partition_is_materialized_from_the_browser_and_shows_its_figure(desk)
         page.get_by_text("Succeeded").first.wait_for()
 
 
-def test_the_daemon_refreshes_imports_and_reports_with_no_one_touching_it(desk):
-    today = dt.date.today()
-    bars = make_prices(200, start=today - dt.timedelta(290)).head(195)
+def test_the_daemon_refreshes_and_reports_with_no_one_touching_it(desk):
+    bars = make_prices(195, start=dt.date.today() - dt.timedelta(290))
     with FakeVendors() as vendors, listening() as (hook, messages):
         vendors.bars["GOOD"] = bars
         desk.configure(
@@ -97,15 +97,26 @@ def test_the_daemon_refreshes_imports_and_reports_with_no_one_touching_it(desk):
             ticker={name: {"vendor": "tiingo"} for name in ("GOOD", "MISSING")},
         )
         with serving(desk, vendors.environment), desk.instance() as instance:
-            bars.write_csv(desk.home.inbox / "dropped.csv")
-            wait_for(lambda: messages, 400)
-            scheduled = dg.RunsFilter(tags={"dagster/schedule_name": "daily_refresh"})
-            wait_for(lambda: instance.get_runs(scheduled))
-            assert "MISSING" in messages[0]["text"]
-            assert desk.rows(
-                "SELECT DISTINCT ticker, origin_date FROM next_forecasts ORDER BY ALL"
-            ) == [
-                ("DROPPED", bars["date"][-1]),
-                ("GOOD", bars["date"][-1]),
-            ]
-            assert set(instance.get_dynamic_partitions("ticker")) == {"DROPPED", "GOOD"}
+
+            def about_scheduled_runs():
+                scheduled = dg.RunsFilter(tags={"dagster/schedule_name": "daily_refresh"})
+                return [
+                    each for each in messages if each["run_id"] in instance.get_run_ids(scheduled)
+                ]
+
+            assert "MISSING" in wait_for(about_scheduled_runs, 400)[0]["text"]
+            issued = desk.rows("SELECT DISTINCT ticker, origin_date FROM issued_forecasts")
+            assert issued == [("GOOD", bars["date"][-1])]
+            assert (desk.home.report / "index.html").exists()
+
+
+def test_a_dropped_file_and_a_new_period_appear_without_a_restart(desk):
+    desk.configure(models=["naive"], schedule=NEVER)
+    with serving(desk), desk.instance() as instance:
+        desk.configure({"spring": {"end": dt.date(2018, 6, 1)}}, models=["naive"], schedule=NEVER)
+        wait_for(lambda: "spring" in instance.get_dynamic_partitions("period"))
+        make_prices(200).write_csv(desk.home.inbox / "dropped.csv")
+        wait_for(lambda: any(run.is_finished for run in instance.get_runs()))
+        assert instance.get_dynamic_partitions("ticker") == ["DROPPED"]
+        scored = desk.rows("SELECT DISTINCT ticker, period FROM metrics ORDER BY ALL")
+        assert scored == [("DROPPED", "spring"), ("DROPPED", "whole")]

@@ -34,7 +34,7 @@ def model_key(name: str) -> dg.AssetKey:
 def stages(study: Study) -> list[Stage]:
     """In the order in which they depend on each other."""
     models = [Stage(_model_spec(study, name), partial(_model, name), name) for name in study.names]
-    gathered = [*(stage.spec.key for stage in models), "risk_forecasts"]
+    gathered = [*(stage.spec.key for stage in models), dg.AssetKey("risk_forecasts")]
     return [
         Stage(table_spec("period_prices", "periods", ["prices"], ["pandera"]), _period_prices),
         Stage(table_spec("stationarity", "periods", ["period_prices"], ["statsmodels"]), _tests),

@@ -55,7 +55,7 @@ def run(
     progress = execute(place, REFRESH, dict(steps))
     if place.published.exists():
         chosen = list(dict.fromkeys(key.period for key in request.keys)) if periods else []
-        print_leaderboard(place, selection.only() or (), chosen, request.models or ())
+        print_leaderboard(place, selection.only() or (), chosen, list(request.models or ()))
     say(
         f"\nTrained {progress.trained} models. {progress.updated} partitions updated and "
         f"{progress.fresh} already fresh, in {perf_counter() - started:.1f} s."

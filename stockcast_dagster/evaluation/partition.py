@@ -16,7 +16,7 @@ from stockcast_dagster.evaluation.scoring import Scores, score_partition
 from stockcast_dagster.evaluation.study import Cell, Partition, Study
 from stockcast_dagster.evaluation.tasks import Outcome, run_model, run_risk
 from stockcast_dagster.models.arrays import pack
-from stockcast_dagster.models.bars import Bars
+from stockcast_dagster.models.bars import Bars, Floats
 from stockcast_dagster.models.ensemble import combine
 from stockcast_dagster.models.registry import ENSEMBLE, is_builtin
 from stockcast_dagster.models.stationarity import stationarity
@@ -174,13 +174,12 @@ def _ensemble(result: Result, members: list[Cell], stored: bytes | None) -> Outc
 
 
 def _score(result: Result, bars: Bars, split: Split, executor: Executor) -> None:
-    points = {
-        cell: each.points for cell, each in result.outcomes.items() if each.points is not None
-    }
+    done = {cell: each.points for cell, each in result.outcomes.items() if each.points is not None}
+    points: dict[tuple[str, str, int], Floats] = dict(done.items())
     if not points:
         return
     scores = executor.submit(score_partition, bars, split, points, result.risk)
     if error := scores.exception():
-        result.outcomes |= dict.fromkeys(points, Outcome.of(error))
+        result.outcomes |= dict.fromkeys(done, Outcome.of(error))
     else:
         result.scores = scores.result()

@@ -69,7 +69,7 @@ class _Corrected(Fitted):
 class ArimaDnn(Model):
     """ARIMA on volatility-scaled moves, plus a network that forecasts its residuals."""
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     library: ClassVar[str] = "keras"
 
     max_p: int = Field(

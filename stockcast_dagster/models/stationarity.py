@@ -12,6 +12,7 @@ from stockcast_dagster.models.bars import Floats
 
 # One random walk in twenty passes for stationary at 5%, and is then forecast to revert.
 LEVEL_SIGNIFICANCE = 0.01
+LATER_SIGNIFICANCE = 0.05
 DIFFERENCE_SIGNIFICANCE = 0.05
 # On fewer values the test of levels rejects several times too often, and the forecast then stays
 # at the window's mean while the price walks away.
@@ -43,7 +44,12 @@ def differences_needed(series: Floats) -> int:
     On a short window the test often fails to reject for want of data, so a second difference must
     also lower the variance. One difference too many doubles it.
     """
-    if len(series) >= MIN_LEVELS and adf(series).rejects(LEVEL_SIGNIFICANCE):
+    # ADF rejects too often when a window opens with a crash, so its later half must agree.
+    if (
+        len(series) >= MIN_LEVELS
+        and adf(series).rejects(LEVEL_SIGNIFICANCE)
+        and adf(series[len(series) // 2 :]).rejects(LATER_SIGNIFICANCE)
+    ):
         return 0
     changes = np.diff(series)
     if not varies(series, 2) or np.diff(changes).var() >= changes.var():

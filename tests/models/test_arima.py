@@ -86,6 +86,14 @@ def test_a_short_walk_is_not_taken_for_stationary():
     assert all(differences_needed(walk) > 0 for walk in walks)
 
 
+def test_a_walk_that_opens_with_a_crash_is_not_taken_for_stationary():
+    rng = np.random.default_rng(0)
+    crash = np.r_[np.linspace(0.4, 0, 8), np.zeros(272)]
+    walks = [crash + rng.normal(0, 0.01, 280).cumsum() for _ in range(40)]
+    assert sum(adfuller(walk, result_object=True).pvalue < 0.01 for walk in walks) >= 10
+    assert sum(differences_needed(walk) == 0 for walk in walks) <= 3
+
+
 def test_a_short_walk_is_not_differenced_twice_for_want_of_data():
     walks = [simulate(n=30, seed=seed) for seed in range(20)]
     assert any(adfuller(np.diff(walk), result_object=True).pvalue > 0.05 for walk in walks)

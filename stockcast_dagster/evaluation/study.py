@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from stockcast_dagster.errors import Skip
@@ -45,7 +46,7 @@ class Partition:
     def state(self, cells: Iterable[Cell]) -> str:
         """A hash of all that its results for these cells depend on."""
         fingerprints = sorted((tuple(cell), self.fingerprints[cell]) for cell in cells)
-        bars = _hash_columns(self.frame.drop("split"))
+        bars = _hash_columns(self.frame, [name for name in self.frame.columns if name != "split"])
         return digest(bars, self.open_ended, fingerprints, self.risk_fingerprint, SCORING_VERSION)
 
 
@@ -104,8 +105,8 @@ class Study:
             split, trained, basis = skip, len(frame), digest(str(skip))
         else:
             trained = split.train_end
-            fitted_on = frame.head(split.fit_end).select(Bars.__dataclass_fields__.keys())
-            basis = digest(_hash_columns(fitted_on), split.edges)
+            fitted_on = _hash_columns(frame, Bars.__dataclass_fields__, split.fit_end)
+            basis = digest(fitted_on, split.edges)
         fingerprints: dict[Cell, str] = {}
         for cell in self.cells:
             if cell.model == ENSEMBLE:
@@ -114,9 +115,9 @@ class Study:
             else:
                 identity = self._identities[cell.model]
                 fingerprints[cell] = digest(basis, tuple(cell), identity, settings.seed)
-        label = pl.when(pl.int_range(pl.len()) < trained).then(pl.lit("train"))
+        labels = pl.Series("split", ["train", "test"])
         return Partition(
-            frame.with_columns(split=label.otherwise(pl.lit("test"))),
+            frame.hstack([labels.gather((np.arange(len(frame)) >= trained).astype(np.uint32))]),
             split,
             period.end is None,
             fingerprints,
@@ -124,7 +125,10 @@ class Study:
         )
 
 
-def _hash_columns(frame: pl.DataFrame) -> str:
+def _hash_columns(frame: pl.DataFrame, names: Iterable[str], rows: int | None = None) -> str:
     """Unlike polars' own hashes, this one is the same in every version."""
-    numbers = frame.select(pl.all().to_physical().cast(pl.Float64).fill_null(float("inf")))
-    return hashlib.sha256(numbers.to_numpy().tobytes()).hexdigest()
+    hashed = hashlib.sha256()
+    for name in names:
+        values = frame[name].to_numpy()[:rows].astype("<f8")
+        hashed.update(np.where(np.isnan(values), np.inf, values))
+    return hashed.hexdigest()

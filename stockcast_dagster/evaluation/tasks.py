@@ -51,6 +51,11 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def warm_up() -> None:
+    """Have a worker start and load what every task needs."""
+    _thread_pools()
+
+
 @contextmanager
 def _one_thread() -> Iterator[None]:
     """BLAS rounds differently on several threads, and optimisers magnify the difference."""

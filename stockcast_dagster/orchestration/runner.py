@@ -10,7 +10,7 @@ from time import monotonic
 
 from stockcast_dagster.evaluation.partition import Result, evaluate_partition
 from stockcast_dagster.evaluation.study import Cell, Partition, Study, digest
-from stockcast_dagster.evaluation.tasks import Outcome
+from stockcast_dagster.evaluation.tasks import Outcome, warm_up
 from stockcast_dagster.orchestration.loading import stored_tickers
 from stockcast_dagster.orchestration.progress import Progress
 from stockcast_dagster.orchestration.workers import start_workers
@@ -134,6 +134,8 @@ def _evaluate(
     """
     # The threads are left last: they end only once the workers have stopped.
     with ThreadPoolExecutor(MOST_IN_FLIGHT) as threads, start_workers(study.settings) as workers:
+        for _ in range(min(workers.slots, len(study.cells))):
+            workers.executor.submit(warm_up)
         in_flight = min(2 * workers.slots + 2, MOST_IN_FLIGHT)
         running: dict[Future[Result], _Job] = {}
         batch: list[tuple[_Job, Result]] = []

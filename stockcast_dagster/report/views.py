@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from operator import itemgetter
 from typing import Any
 
@@ -43,10 +44,15 @@ def ticker_views(connection: Connection, results: Results) -> Iterator[tuple[str
             frames[name] = getattr(results, name).filter(pl.col("ticker").is_in(tickers))
         rows = {name: _by(frame.to_dicts(), "ticker") for name, frame in frames.items()}
         series = {name: _split(read(connection, query, tickers)) for name, query in SERIES.items()}
-        for status in batch.to_dicts():
-            ticker = status["ticker"]
-            html = _ticker_html(results, status, {name: rows[name][ticker] for name in rows})
-            yield ticker, pack(html, {name: series[name][ticker,] for name in series})
+        # Packing mostly runs outside the interpreter, so it overlaps with the next page.
+        with ThreadPoolExecutor(2) as packers:
+            packed = {}
+            for status in batch.to_dicts():
+                ticker = status["ticker"]
+                html = _ticker_html(results, status, {name: rows[name][ticker] for name in rows})
+                tables = {name: series[name][ticker,] for name in series}
+                packed[ticker] = packers.submit(pack, html, tables)
+            yield from ((ticker, view.result()) for ticker, view in packed.items())
 
 
 def _ticker_html(results: Results, status: Row, rows: dict[str, list[Row]]) -> str:

@@ -1,9 +1,10 @@
 """The default study as a plain script, with statsforecast, scikit-learn and Keras's `fit`.
 
-    python -m benchmarks.peer_study HOME SCORES FILE...
+    python -m benchmarks.peer_study HOME SCORES TERMS FILE...
 
 It needs the dependency group `peers`. It takes the periods, the seed and the cores from HOME's
-settings, and writes each partition's `relative_rmse` to the CSV file SCORES.
+settings, and writes each partition's `relative_rmse` to the CSV file SCORES. ARIMA tries p and q
+to 5, with at most TERMS terms in all: 5 is statsforecast's default, and 10 the whole grid.
 
 The splits, the inputs and the models' sizes are Stockcast's own, so that the two cannot drift
 apart, and so is Rprop, which Keras lacks. The libraries do all the fitting and forecasting. It
@@ -52,12 +53,12 @@ def drift(bars: Bars, split: Split) -> Floats:
     )
 
 
-def arima(bars: Bars, split: Split) -> Floats:
+def arima(bars: Bars, split: Split, terms: int) -> Floats:
     from statsforecast.models import ARIMA, AutoARIMA
 
     logs, blocks = np.log(bars.close), []
-    # By the library's defaults this tries every order with p + q up to 5.
-    model = AutoARIMA(ic="aic", seasonal=False, stepwise=False).fit(logs[: split.train_end])
+    search = AutoARIMA(ic="aic", seasonal=False, stepwise=False, max_order=terms)
+    model = search.fit(logs[: split.train_end])
     p, q, _, _, _, d, _ = model.model_["arma"]
     constant = bool({"drift", "intercept"} & model.model_["coef"].keys())
     for origins in windows(bars, split):
@@ -170,7 +171,9 @@ def learn(model: Any, bars: Bars, split: Split, seed: int) -> Floats:
     return np.concatenate(blocks)
 
 
-def study(settings: Settings, file: Path, period: str) -> list[tuple[str, str, str, float, float]]:
+def study(
+    settings: Settings, file: Path, period: str, terms: int
+) -> list[tuple[str, str, str, float, float]]:
     """Ticker, period, model, `relative_rmse` and seconds, for each model of one partition."""
     warnings.simplefilter("ignore")
     prices, span = read_bars(file), settings.periods[period]
@@ -178,7 +181,7 @@ def study(settings: Settings, file: Path, period: str) -> list[tuple[str, str, s
     split = split_period(prices["date"].to_list(), span, settings.train_fraction, settings.folds)
     bars = Bars.from_frame(prices)
     last = bars.close[split.train_end - 1 :]
-    work = {"drift": partial(drift, bars, split), "arima": partial(arima, bars, split)}
+    work = {"drift": partial(drift, bars, split), "arima": partial(arima, bars, split, terms)}
     done = {"naive": (last, 0.0)}
     for name, model in build_models(settings).items():
         if name not in done:
@@ -192,13 +195,13 @@ def study(settings: Settings, file: Path, period: str) -> list[tuple[str, str, s
     ]
 
 
-def main(home: str, scores: str, *files: str) -> None:
+def main(home: str, scores: str, terms: str, *files: str) -> None:
     settings = load_settings(Home(home))
     os.environ.update(ONE_THREAD)
     cores, context = settings.workers or usable_cores(), multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(cores, context) as pool:
         partitions = [
-            pool.submit(study, settings, Path(file), period)
+            pool.submit(study, settings, Path(file), period, int(terms))
             for period in settings.periods
             for file in files
         ]

@@ -8,6 +8,8 @@ from benchmarks.targets.homes import COLD, Bench
 from benchmarks.targets.rows import Findings, Target, compare
 
 SHARES = 12
+# "To order 5" has two readings, and both are timed.
+PEER_GRIDS = {5: "p + q to 5", 10: "p and q to 5"}
 CELL = ["ticker", "period", "model"]
 SCORES = """
     SELECT ticker, period, model, relative_rmse, fit_seconds AS seconds
@@ -20,21 +22,23 @@ def study(bench: Bench) -> Findings:
     for _ in range(bench.repeats):
         site = bench.new_site("study")
         ours.append(site.build(files))
-    scores = site.folder / "peer.csv"
-    peer = [run(bench.peers, "-m", "benchmarks.peer_study", site.home.root, scores, *files)]
-    mine, theirs = site.frame(SCORES), pl.read_csv(scores, schema_overrides={"ticker": pl.String})
-    both = mine.join(theirs, CELL, suffix="_peer")
-    if not len(mine) == len(theirs) == len(both):
-        raise Failed(f"Stockcast scored {len(mine)} cells and the peer {len(theirs)}.")
-
-    work, against = f"the study on {len(files)} shares, from a cold home", "the peer study"
-    yield compare(work, against, Target(10, faster=True), ours, peer, COLD)
-    yield compare("the same, in CPU time", against, Target(faster=True), ours, peer, COLD, "cpu")
-    summary = both.group_by("model").agg(
-        pl.col("relative_rmse", "relative_rmse_peer").median().round(4),
-        pl.col("seconds", "seconds_peer").sum().round(1),
-    )
-    header = ["model", "median `relative_rmse`", "the peer's", "fitting, s", "the peer's"]
-    names = ", ".join(file.stem for file in files)
-    yield f"The study on {names}. The peer ran once."
-    yield table(header, summary.sort("model").rows())
+    mine, work = site.frame(SCORES), f"the study on {len(files)} shares, from a cold home"
+    for terms, grid in PEER_GRIDS.items():
+        scores, against = site.folder / "peer.csv", f"the peer study, ARIMA with {grid}"
+        script = "benchmarks.peer_study", site.home.root, scores, str(terms)
+        peer = [run(bench.peers, "-m", *script, *files)]
+        theirs = pl.read_csv(scores, schema_overrides={"ticker": pl.String})
+        both = mine.join(theirs, CELL, suffix="_peer")
+        if not len(mine) == len(theirs) == len(both):
+            raise Failed(f"Stockcast scored {len(mine)} cells and the peer {len(theirs)}.")
+        yield compare(work, against, Target(10, faster=True), ours, peer, COLD)
+        yield compare(
+            "the same, in CPU time", against, Target(faster=True), ours, peer, COLD, "cpu"
+        )
+        summary = both.group_by("model").agg(
+            pl.col("relative_rmse", "relative_rmse_peer").median().round(4),
+            pl.col("seconds", "seconds_peer").sum().round(1),
+        )
+        header = ["model", "median `relative_rmse`", "the peer's", "fitting, s", "the peer's"]
+        yield f"On {', '.join(file.stem for file in files)}, against {against}, which ran once."
+        yield table(header, summary.sort("model").rows())

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cache, partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -23,11 +25,12 @@ class FittedArima(Fitted):
     training_rows: int
     target: str
     horizon: int
-    diagnostics: dict[str, Any]
     process: ArimaFit
+    diagnose: Callable[[], dict[str, Any]]
+    """The tests of its residuals. Only a stored fit is asked for them."""
 
     def details(self) -> dict[str, Any]:
-        return {**asdict(self.process), **self.diagnostics}
+        return {**asdict(self.process), **self.diagnose()}
 
     def predict(self, bars: Bars, origins: Origins) -> Floats:
         return np.exp(self.log_forecast(bars, origins))
@@ -41,7 +44,8 @@ class FittedArima(Fitted):
         return self.process.residuals(np.log(bars.known(self.target)))
 
     def to_bytes(self) -> bytes:
-        return pack(asdict(self))
+        process = asdict(self.process)
+        return pack(vars(self) | {"process": process, "diagnose": self.diagnose()})
 
 
 class Arima(Model):
@@ -71,9 +75,10 @@ class Arima(Model):
         p, d, q = choice["order"]
         start = ArimaFit.from_json(choice) if "params" in choice else None
         process = fit(series, (p, d, q), start)
-        diagnostics = process.diagnostics(series)
-        return FittedArima(process.spec, len(bars), task.target, task.horizon, diagnostics, process)
+        diagnose = cache(partial(process.diagnostics, series))
+        return FittedArima(process.spec, len(bars), task.target, task.horizon, process, diagnose)
 
     def load(self, data: bytes) -> FittedArima:
         values = unpack(data)[0]
-        return FittedArima(**{**values, "process": ArimaFit.from_json(values["process"])})
+        process, tests = ArimaFit.from_json(values["process"]), values["diagnose"]
+        return FittedArima(**values | {"process": process, "diagnose": tests.copy})

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from stockcast_dagster.errors import InputError
+from stockcast_dagster.errors import InputError, suggest
 from stockcast_dagster.ingest.files.dates import check_format
 from stockcast_dagster.ingest.files.headers import FIELDS
-from stockcast_dagster.settings import suggest
 
 
 @dataclass(frozen=True)

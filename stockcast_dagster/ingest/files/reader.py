@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from stockcast_dagster.errors import InputError
+from stockcast_dagster.errors import InputError, suggest
 from stockcast_dagster.ingest.files import limits
 from stockcast_dagster.ingest.files.grid import HEAD_ROWS, Grid, listed, shown
 from stockcast_dagster.ingest.files.headers import VALUES
@@ -21,7 +21,7 @@ from stockcast_dagster.ingest.files.table import read_table
 from stockcast_dagster.ingest.files.text import text_grids
 from stockcast_dagster.ingest.files.unnamed import unnamed_layout
 from stockcast_dagster.ingest.files.workbook import workbook_grids
-from stockcast_dagster.settings import normalize_ticker, suggest
+from stockcast_dagster.settings import normalize_ticker
 
 __all__ = ["SUFFIXES", "VALUES", "PriceFile", "ReadOptions", "read_prices"]
 

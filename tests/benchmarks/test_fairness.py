@@ -15,7 +15,7 @@ def test_the_peer_study_scores_as_stockcast_does_where_nothing_is_random(tmp_pat
     models = ["naive", "drift", "decision_tree", "ensemble"]
     prices = make_prices(900, autocorrelation=0.4, drift=0.001)
     prices.write_csv(tmp_path / "A.csv")
-    rows = peer_study.study(Settings(models=models), tmp_path / "A.csv", "whole")
+    rows = peer_study.study(Settings(models=models), tmp_path / "A.csv", "whole", terms=5)
     ours = dict(evaluate(prices, models=models).metrics.select("model", "relative_rmse").rows())
     assert ours["decision_tree"] < 0.99
     assert {model: score for _, _, model, score, _ in rows} == pytest.approx(ours, rel=1e-9)

@@ -65,7 +65,7 @@ def google_study(workspace: dg.ResourceParam[Workspace]) -> Iterator[Any]:
         yield from _reproduce(workspace, make_plan(google.PAPER, google.prices()))
 
 
-@dg.asset(name=KSE100, output_required=False, **_presented(kse100.PAPER))
+@dg.asset(name=KSE100, **_presented(kse100.PAPER))
 def kse100_study(
     context: dg.AssetExecutionContext, config: PriceFile, workspace: dg.ResourceParam[Workspace]
 ) -> Iterator[Any]:
@@ -78,7 +78,7 @@ def kse100_study(
             raise dg.Failure(NEEDS_A_FILE, allow_retries=False)
         # "Materialize all" has no file to give, and that is no reason for its run to fail.
         context.log.warning(NEEDS_A_FILE)
-        yield dg.AssetObservation(KSE100, metadata={"skipped": NEEDS_A_FILE})
+        yield dg.MaterializeResult(metadata={"skipped": NEEDS_A_FILE})
         return
     with workspace.step():
         plan, notes = config.plan()

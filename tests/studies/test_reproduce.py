@@ -189,8 +189,8 @@ def test_without_a_file_the_kse100_asset_says_what_it_needs(tmp_path):
     assert failure.step_failure_data.user_failure_data.description == NEEDS_A_FILE
     among_others = materialize("raw_prices", KSE100)
     assert among_others.success
-    [observation] = among_others.asset_observations_for_node(KSE100)
-    assert observation.metadata["skipped"].value == NEEDS_A_FILE
+    [skip] = among_others.asset_materializations_for_node(KSE100)
+    assert skip.metadata["skipped"].value == NEEDS_A_FILE
 
 
 START = dt.date(2020, 1, 1)

@@ -130,5 +130,5 @@ def _hash_columns(frame: pl.DataFrame, names: Iterable[str], rows: int | None = 
     hashed = hashlib.sha256()
     for name in names:
         values = frame[name].to_numpy()[:rows].astype("<f8")
-        hashed.update(np.where(np.isnan(values), np.inf, values))
+        hashed.update(np.where(np.isnan(values), np.inf, values).data)
     return hashed.hexdigest()

@@ -80,5 +80,5 @@ class Arima(Model):
 
     def load(self, data: bytes) -> FittedArima:
         values = unpack(data)[0]
-        process, tests = ArimaFit.from_json(values["process"]), values["diagnose"]
-        return FittedArima(**values | {"process": process, "diagnose": tests.copy})
+        process, tests = ArimaFit.from_json(values.pop("process")), values.pop("diagnose")
+        return FittedArima(**values, process=process, diagnose=tests.copy)

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 import dagster as dg
+import numpy as np
 import requests
 
 from tests.browser import chromium, open_tab
@@ -88,7 +89,8 @@ def test_a_partition_is_materialized_from_the_browser_and_shows_its_figure(desk)
 
 
 def test_the_daemon_refreshes_and_reports_with_no_one_touching_it(desk):
-    bars = make_prices(195, start=dt.date.today() - dt.timedelta(290))
+    # They end three weekdays ago, so the symbol is neither inactive nor still trading.
+    bars = make_prices(195, start=np.busday_offset(dt.date.today(), -197, roll="backward"))
     with FakeVendors() as vendors, listening() as (hook, messages):
         vendors.bars["GOOD"] = bars
         desk.configure(

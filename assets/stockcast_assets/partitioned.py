@@ -13,6 +13,7 @@ from stockcast_assets.prices import load
 from stockcast_assets.stages import Stage
 from stockcast_dagster.orchestration.loading import stored_tickers
 from stockcast_dagster.orchestration.partitions import PARTITIONS, parse_key, partition_key
+from stockcast_dagster.orchestration.publishing import sql_notices
 from stockcast_dagster.orchestration.resources import Workspace
 from stockcast_dagster.orchestration.runner import Request, Update
 from stockcast_dagster.orchestration.selection import Force, known
@@ -49,8 +50,8 @@ def partitioned_assets(stages: Sequence[Stage]) -> dg.AssetsDefinition:
             )
             for update in workspace.update(request):
                 yield from partition_events(context, stages, update)
-            for name, reason in workspace.publish().items():
-                workspace.progress.say(f"The SQL model {name} failed: {reason}")
+            for notice in sql_notices(workspace.publish()):
+                workspace.progress.say(notice)
         workspace.raise_failures()
 
     return train_and_score

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from stockcast_assets.tables import as_table, materialized, table_spec
 from stockcast_dagster.ingest.files.options import ReadOptions
+from stockcast_dagster.orchestration.publishing import sql_notices
 from stockcast_dagster.orchestration.resources import Workspace
 from stockcast_dagster.orchestration.workers import start_workers
 from stockcast_dagster.studies import google, kse100
@@ -98,8 +99,8 @@ def _reproduce(workspace: Workspace, plan: Plan) -> Iterator[Any]:
         reproduction = reproduce(plan, workers.executor)
     tables = frames(reproduction)
     store(warehouse, plan.paper.name, tables)
-    for name, reason in workspace.publish().items():
-        say(f"The SQL model {name} failed: {reason}")
+    for notice in sql_notices(workspace.publish()):
+        say(notice)
     page = write_study(home, reproduction)
     write_report(warehouse.connection, home)
     for table in materialized(workspace, tables):

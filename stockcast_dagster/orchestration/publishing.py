@@ -30,6 +30,8 @@ def build_whole_tables(warehouse: Warehouse, settings: Settings) -> dict[str, st
 
 def publish(warehouse: Warehouse, settings: Settings) -> list[str]:
     """Publish whatever is committed. Returns notices for the user."""
-    broken = build_whole_tables(warehouse, settings)
-    notices = [f"The SQL model {name} failed: {reason}" for name, reason in broken.items()]
-    return notices + warehouse.publish()
+    return sql_notices(build_whole_tables(warehouse, settings)) + warehouse.publish()
+
+
+def sql_notices(broken: dict[str, str]) -> list[str]:
+    return [f"The SQL model {name} failed: {reason}" for name, reason in broken.items()]

@@ -40,6 +40,14 @@ SIGNIFICANCE = (
     number("p_value", "One-sided Diebold-Mariano p-value for beating the baselines."),
     number("p_value_worse", "The same test the other way: for losing to the baseline."),
 )
+ORDER_SCORES = (
+    integer("p", "Autoregressive terms."),
+    integer("d", "Differences."),
+    integer("q", "Moving-average terms."),
+    number("aic", "Akaike's information criterion."),
+    number("bic", "The Bayesian information criterion."),
+    number("hqic", "The Hannan-Quinn information criterion."),
+)
 REASON = text("reason", "Why, in words.")
 
 # A partition's rows in these change together, in one transaction.
@@ -82,12 +90,7 @@ PARTITION_TABLES = (
             TICKER,
             PERIOD,
             TARGET,
-            integer("p", "Autoregressive terms."),
-            integer("d", "Differences."),
-            integer("q", "Moving-average terms."),
-            number("aic", "Akaike's information criterion."),
-            number("bic", "The Bayesian information criterion."),
-            number("hqic", "The Hannan-Quinn information criterion."),
+            *ORDER_SCORES,
             Column("chosen", "BOOLEAN", "Whether this order is the one used."),
             Column("params", "DOUBLE[]", "For the leaders, the parameters in statsmodels' order."),
         ),

@@ -1,6 +1,6 @@
 """The tables of `stockcast reproduce`. Nothing else holds a published protocol's results."""
 
-from stockcast_dagster.warehouse.tables.results import FORECAST_DATE
+from stockcast_dagster.warehouse.tables.results import FORECAST_DATE, ORDER_SCORES
 from stockcast_dagster.warehouse.tables.spec import Column, Table, day, integer, number, text
 
 STUDY = text("study", "The published study: google or kse100.")
@@ -62,12 +62,7 @@ TABLES = (
             STUDY,
             PROTOCOL,
             PERIOD,
-            integer("p", "Autoregressive terms."),
-            integer("d", "Differences."),
-            integer("q", "Moving-average terms."),
-            number("aic", "Akaike's information criterion."),
-            number("bic", "The Bayesian information criterion."),
-            number("hqic", "The Hannan-Quinn information criterion."),
+            *ORDER_SCORES,
             Column("chosen", "BOOLEAN", "Whether AIC picks this order."),
             Column("published", "BOOLEAN", "Whether this is the study's order."),
             number("ljung_box_p", "For an order that forecasts. Small: residuals are correlated."),

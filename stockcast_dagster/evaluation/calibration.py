@@ -10,7 +10,7 @@ from math import exp, isnan, sqrt
 import numpy as np
 
 from stockcast_dagster.models.bars import Floats
-from stockcast_dagster.models.volatility.smoothing import previous, smooth
+from stockcast_dagster.models.smoothing import previous, smooth
 
 WINDOW = 2500
 DEGREES_OF_FREEDOM = 5

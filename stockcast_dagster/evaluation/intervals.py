@@ -17,9 +17,9 @@ from stockcast_dagster.evaluation.calibration import (
 )
 from stockcast_dagster.evaluation.risk import Risk
 from stockcast_dagster.models.bars import Bars, Floats
+from stockcast_dagster.models.smoothing import previous, smooth
 from stockcast_dagster.models.volatility import ewma
 from stockcast_dagster.models.volatility.realized import is_idle
-from stockcast_dagster.models.volatility.smoothing import previous, smooth
 from stockcast_dagster.periods import Split
 from stockcast_dagster.settings import Target
 

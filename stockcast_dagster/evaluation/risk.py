@@ -18,7 +18,7 @@ from stockcast_dagster.models.volatility.har_inputs import Inputs, har_inputs
 from stockcast_dagster.models.volatility.realized import Days, Scale, measure, training_scale
 from stockcast_dagster.periods import Split
 
-RISK_VERSION = 1
+RISK_VERSION = 2
 """Raise it when the same bars would give other variances, values at risk or intervals."""
 
 ENSEMBLE = "vol_ensemble"

@@ -14,7 +14,7 @@ from stockcast_dagster.evaluation.calibration import (
     typical_shocks,
 )
 from stockcast_dagster.models.bars import Floats
-from stockcast_dagster.models.volatility.smoothing import previous
+from stockcast_dagster.models.smoothing import previous
 
 TAIL = 0.01
 # Typical shocks that pad the history, so that a short one has a tail.

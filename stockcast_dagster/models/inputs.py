@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stockcast_dagster.models.bars import Bars, Floats
+from stockcast_dagster.models.smoothing import smooth
 
 DECAY = 0.94
 # Bars that the volatility needs before it is worth dividing by.
@@ -28,12 +28,8 @@ def lagged(values: Floats, lags: int) -> Floats:
 
 def _recent_mean(values: Floats) -> Floats:
     """The exponentially weighted mean of the values so far that are not NaN, or 0 without any."""
-
-    def decayed(terms: Floats) -> Floats:
-        return np.fromiter(accumulate(terms.tolist(), lambda a, b: DECAY * a + b), np.float64)
-
-    known = ~np.isnan(values)
-    return np.r_[0.0, decayed(values[known]) / decayed(np.ones(known.sum()))][np.cumsum(known)]
+    weights = smooth(np.where(np.isnan(values), np.nan, 1.0), DECAY, 0.0)
+    return smooth(values, DECAY, 0.0) / np.where(weights > 0, weights, 1.0)
 
 
 def _log_over_last_close(bars: Bars, values: Floats) -> Floats:
@@ -75,7 +71,8 @@ class Scale:
         floor = 0.1 * np.cumsum(moves) / np.maximum(np.arange(len(bars)), 1)
         recent = np.r_[0.0, _recent_mean(moves[1:])]
         volatility = np.maximum(recent, floor) * np.sqrt(np.pi / 2)
-        offset = _offset(np.log(getattr(bars, target) / bars.close), volatility)
+        logs = np.log(getattr(bars, target) / bars.close)
+        offset = _offset(logs, volatility) if logs.any() else logs
         return cls(bars, target, volatility, offset)
 
     def standardize(self, logs: Floats) -> Floats:

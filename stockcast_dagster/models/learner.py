@@ -125,7 +125,7 @@ class _Learned(Fitted):
 class Learner(Model):
     """A model that regresses the scaled log of the target over the last close on its inputs."""
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     @abstractmethod
     def candidates(self) -> Sequence[Inputs]:

@@ -11,10 +11,10 @@ from stockcast_dagster.errors import Skip
 from stockcast_dagster.models.arrays import pack, unpack
 from stockcast_dagster.models.bars import Bars, Floats
 from stockcast_dagster.models.contract import Choice, Fitted, Model, Origins, Task
+from stockcast_dagster.models.smoothing import previous, smooth
 from stockcast_dagster.models.volatility.har_inputs import Inputs, har_inputs
 from stockcast_dagster.models.volatility.realized import Days, Scale, measure, training_scale
 from stockcast_dagster.models.volatility.regression import predict_parts, regress
-from stockcast_dagster.models.volatility.smoothing import previous, smooth
 from stockcast_dagster.settings import Target
 
 MIN_ROWS = 20

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from stockcast_dagster.models.bars import Floats
+from stockcast_dagster.models.smoothing import previous, smooth
 from stockcast_dagster.models.volatility.realized import Days
-from stockcast_dagster.models.volatility.smoothing import previous, smooth
 
 FIRST_WEIGHTS = {"ewma": 0.1, "garch": 0.1, "har": 0.8}
 # A member's weight falls by a factor of e for each 1 / RATE of QLIKE loss summed over MEMORY days.

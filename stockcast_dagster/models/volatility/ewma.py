@@ -1,8 +1,8 @@
 """RiskMetrics' exponentially weighted mean of squared returns."""
 
 from stockcast_dagster.models.bars import Floats
+from stockcast_dagster.models.smoothing import smooth
 from stockcast_dagster.models.volatility.realized import Days
-from stockcast_dagster.models.volatility.smoothing import smooth
 
 DECAY = 0.94
 

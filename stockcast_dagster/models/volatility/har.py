@@ -9,10 +9,10 @@ from __future__ import annotations
 import numpy as np
 
 from stockcast_dagster.models.bars import Floats
+from stockcast_dagster.models.smoothing import previous
 from stockcast_dagster.models.volatility.har_inputs import Inputs
 from stockcast_dagster.models.volatility.realized import Days
 from stockcast_dagster.models.volatility.regression import predict_parts, regress
-from stockcast_dagster.models.volatility.smoothing import previous
 
 # Per input: its typical coefficient with ranges, with closes only, and the penalty for leaving it.
 # They are rounded from a pooled fit on the tuning tickers that docs/risk.md lists.

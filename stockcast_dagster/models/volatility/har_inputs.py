@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stockcast_dagster.models.bars import Floats
+from stockcast_dagster.models.smoothing import previous, smooth
 from stockcast_dagster.models.volatility.realized import Days
-from stockcast_dagster.models.volatility.smoothing import previous, smooth
 
 # Companies report on the same weekday, so their calendar repeats in whole weeks.
 QUARTER = 91

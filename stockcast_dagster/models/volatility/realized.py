@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from stockcast_dagster.errors import Skip
 from stockcast_dagster.models.bars import Bars, Floats
-from stockcast_dagster.models.volatility.smoothing import previous
+from stockcast_dagster.models.smoothing import previous
 
 MIN_MOVES = 10
 # From this many unchanged closes in a row, the ticker is taken not to be trading.

@@ -11,7 +11,7 @@ def smooth(values: Floats, decay: float, start: float) -> Floats:
 
     known = ~np.isnan(values)
     averages, _ = lfilter([1 - decay], [1, -decay], values[known], zi=[decay * start])
-    return np.concatenate([[start], averages])[np.cumsum(known)]
+    return averages if known.all() else np.concatenate([[start], averages])[np.cumsum(known)]
 
 
 def previous(values: Floats, start: float = np.nan, rows: int = 1) -> Floats:

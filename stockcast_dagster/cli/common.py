@@ -6,8 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from stockcast_dagster.home import Home
-
 HomeOption = Annotated[
     Path | None,
     typer.Option(
@@ -17,10 +15,6 @@ HomeOption = Annotated[
         show_default=False,
     ),
 ]
-
-
-def open_home(folder: Path | None) -> Home:
-    return Home(folder)
 
 
 def printable(text: str) -> str:

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from stockcast_dagster.cli.common import HomeOption, open_home, print_table, say
+from stockcast_dagster.cli.common import HomeOption, print_table, say
 from stockcast_dagster.errors import InputError, suggest
+from stockcast_dagster.home import Home
 
 COLUMNS = [
     "model",
@@ -55,7 +56,7 @@ def forecast(
     """
     from stockcast_dagster.warehouse.reading import read_published
 
-    with read_published(open_home(home)) as published:
+    with read_published(Home(home)) as published:
         if published.rows("SELECT live_period FROM run_settings") == [(None,)]:
             raise InputError(
                 "Live forecasts need a period with no end. Add `whole = {}` under [periods] in "

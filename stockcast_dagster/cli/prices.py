@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stockcast_dagster.cli.common import HomeOption, open_home, say, warn
+from stockcast_dagster.cli.common import HomeOption, say, warn
 from stockcast_dagster.cli.reading import (
     ColumnOption,
     DateFormatOption,
@@ -50,7 +50,7 @@ def import_files(
     from stockcast_dagster.orchestration.importing import read_file
     from stockcast_dagster.orchestration.tickers import import_deliveries, refuse_if_none_is_left
 
-    place = open_home(home)
+    place = Home(home)
     _settings(place)
     options = ReadOptions(ticker, date_format, decimal, encoding, parse_columns(column))
     deliveries = [read_file(path, options) for path in files]
@@ -73,7 +73,7 @@ def add(
     from stockcast_dagster.orchestration.tickers import follow
     from stockcast_dagster.settings import normalize_ticker
 
-    place = open_home(home)
+    place = Home(home)
     current = {ticker: own.vendor for ticker, own in _settings(place).ticker.items()}
     vendors = {
         s: (vendor or current.get(s) or "yahoo").lower() for s in map(normalize_ticker, symbols)
@@ -93,7 +93,7 @@ def remove(
     from stockcast_dagster.orchestration.tickers import remove_tickers
     from stockcast_dagster.settings import normalize_ticker
 
-    place = open_home(home)
+    place = Home(home)
     _settings(place)
     if not place.root.exists():
         raise InputError(f"There is no home at {place.root}. Name yours with --home.")

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from stockcast_dagster.cli.common import HomeOption, open_home, say
+from stockcast_dagster.cli.common import HomeOption, say
+from stockcast_dagster.home import Home
 
 
 def report(
@@ -33,7 +34,7 @@ def report(
     from stockcast_dagster.report.page import write_report
     from stockcast_dagster.warehouse.reading import read_published
 
-    opened = open_home(home)
+    opened = Home(home)
     with read_published(opened) as published:
         path = write_report(published.connection, opened, tickers or (), output)
     say(f"Wrote {path}")

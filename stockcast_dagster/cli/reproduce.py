@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stockcast_dagster.cli import reading
-from stockcast_dagster.cli.common import HomeOption, open_home, print_table, say, warn
+from stockcast_dagster.cli.common import HomeOption, print_table, say, warn
 from stockcast_dagster.home import Home
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def google(home: HomeOption = None) -> None:
     """Trees and an LSTM on Google's daily High. It reruns Wang (2023) on the bundled prices."""
     from stockcast_dagster.studies.google import PAPER
 
-    _reproduce(open_home(home), PAPER, {})
+    _reproduce(Home(home), PAPER, {})
 
 
 @app.command()
@@ -70,7 +70,7 @@ def kse100(
     )
     # A bad file is refused before the home is touched.
     file.plan()
-    _reproduce(open_home(home), PAPER, {KSE100: file})
+    _reproduce(Home(home), PAPER, {KSE100: file})
 
 
 def _reproduce(home: Home, paper: "Paper", config: "dict[str, dg.Config]") -> None:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from stockcast_dagster.cli.common import HomeOption, open_home, say, warn
+from stockcast_dagster.cli.common import HomeOption, say, warn
+from stockcast_dagster.home import Home
 
 SHOWN_FAILURES = 10
 
@@ -36,23 +37,29 @@ def run(
     from stockcast_dagster.orchestration.pool import collect_less_often
 
     collect_less_often()
-    from stockcast_dagster.cli.jobs import execute
-    from stockcast_dagster.cli.leaderboard import print_leaderboard
     from stockcast_dagster.evaluation.study import Study
-    from stockcast_dagster.orchestration.automation import REFRESH
-    from stockcast_dagster.orchestration.selection import Selection, Tickers, expected_tickers
+    from stockcast_dagster.orchestration.workers import head_start
     from stockcast_dagster.settings import load_settings
 
-    place = open_home(home)
-    selection = Selection(
-        tickers=tickers or [], periods=periods or [], models=models or [], force=force
-    )
+    place = Home(home)
     study = Study(load_settings(place))
-    # A wrong name is refused before anything is loaded.
-    expected = expected_tickers(place, study.settings, selection.only(), warn)
-    request = selection.request(study, expected)
-    steps = {"load_and_clean": Tickers(tickers=selection.tickers), "update_and_publish": selection}
-    progress = execute(place, REFRESH, dict(steps))
+    with head_start(study, models):
+        # These load Dagster, which takes about as long as a worker's libraries.
+        from stockcast_dagster.cli.jobs import execute
+        from stockcast_dagster.cli.leaderboard import print_leaderboard
+        from stockcast_dagster.orchestration.automation import REFRESH
+        from stockcast_dagster.orchestration.selection import Selection, Tickers, expected_tickers
+
+        selection = Selection(
+            tickers=tickers or [], periods=periods or [], models=models or [], force=force
+        )
+        # A wrong name is refused before anything is loaded.
+        expected = expected_tickers(place, study.settings, selection.only(), warn)
+        request = selection.request(study, expected)
+        first = Tickers(tickers=selection.tickers)
+        progress = execute(
+            place, REFRESH, {"load_and_clean": first, "update_and_publish": selection}
+        )
     if place.published.exists():
         chosen = list(dict.fromkeys(key.period for key in request.keys)) if periods else []
         print_leaderboard(place, selection.only() or (), chosen, list(request.models or ()))

@@ -14,8 +14,9 @@ from typing import Annotated, Any
 
 import typer
 
-from stockcast_dagster.cli.common import HomeOption, open_home, print_table, say
+from stockcast_dagster.cli.common import HomeOption, print_table, say
 from stockcast_dagster.errors import InputError
+from stockcast_dagster.home import Home
 
 Batches = Iterator[Sequence[Sequence[Any]]]
 
@@ -53,7 +54,7 @@ def sql(
     # DuckDB keeps Python's handler waiting until a query ends. There is nothing here to save.
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        with run_query(open_home(home), RELATIONS if query is None else query) as result:
+        with run_query(Home(home), RELATIONS if query is None else query) as result:
             columns, batches = result
             # Most errors come with the first rows. Fetch those before printing anything.
             write(columns, chain([next(batches, [])], batches))

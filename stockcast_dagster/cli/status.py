@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from stockcast_dagster.cli.common import HomeOption, open_home, print_table, say
+from stockcast_dagster.cli.common import HomeOption, print_table, say
 from stockcast_dagster.errors import InputError
+from stockcast_dagster.home import Home
 from stockcast_dagster.ingest.inbox import refusals
 
 ISSUES_PER_TICKER = 3
@@ -40,7 +41,7 @@ def status(
     from stockcast_dagster.warehouse.reading import read_published
     from stockcast_dagster.warehouse.versions import quote
 
-    place = open_home(home)
+    place = Home(home)
     chosen = [ticker.strip().upper() for ticker in tickers or []]
     with read_published(place) as published:
         rows = published.rows(TICKERS)

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from stockcast_dagster.cli.common import HomeOption, open_home, say, warn
+from stockcast_dagster.cli.common import HomeOption, say, warn
 from stockcast_dagster.errors import InputError
-from stockcast_dagster.home import HOME_VARIABLE
+from stockcast_dagster.home import HOME_VARIABLE, Home
 
 HOST = "127.0.0.1"
 
@@ -32,7 +32,7 @@ def ui(
     from stockcast_dagster.settings import load_settings
     from stockcast_dagster.warehouse.store import open_warehouse
 
-    place = open_home(home)
+    place = Home(home)
     build_definitions(place)
     try:
         socket.create_server((HOST, port)).close()

@@ -7,11 +7,14 @@ import multiprocessing
 import os
 import signal
 import threading
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from itertools import chain, count
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"], "1"
@@ -27,40 +30,81 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Call(NamedTuple):
+    number: int
+    future: Future[Any]
+    work: Callable[[], Any]
+
+
 class LocalPool(ThreadPoolExecutor):
     """Runs each call in one of `workers` processes, which start on first use and stay alive.
 
     Each thread has a process of its own, because a shared `ProcessPoolExecutor` fails all of its
     tasks when one worker dies. Workers exit as soon as the pool shuts down or its process dies.
+
+    `needs` names the library that a call loads, or gives None for a call that goes before all
+    others. A free worker takes a call whose library the fewest other workers have, so that few of
+    them spend seconds importing and compiling the same things.
     """
 
-    def __init__(self, workers: int, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, workers: int, environment: Mapping[str, str], needs: Callable[..., str | None]
+    ) -> None:
         super().__init__(workers)
         # JAX does not survive a fork.
         self._context = multiprocessing.get_context("spawn")
         self._watched, self._lifeline = self._context.Pipe(duplex=False)
         self._environment = {**ONE_THREAD, **environment}
+        self._needs = needs
         self._local = threading.local()
         self._processes: list[ProcessPoolExecutor] = []
+        self._lock, self._numbers = threading.Lock(), count()
+        self._waiting: dict[str | None, deque[_Call]] = defaultdict(deque)
+        self._loaded_by: dict[str | None, set[int]] = defaultdict(set)
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return super().submit(self._call, fn, *args, **kwargs)
+        call = _Call(next(self._numbers), Future(), partial(fn, *args, **kwargs))
+        library = self._needs(fn, *args)
+        with self._lock:
+            super().submit(self._take_turn)
+            self._waiting[library].append(call)
+        return call.future
 
-    def _call(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def _take_turn(self) -> None:
+        me = threading.get_ident()
+
+        def reluctance(library: str | None) -> tuple[bool, int, bool, int]:
+            holders, oldest = self._loaded_by[library], self._waiting[library][0]
+            return library is not None, len(holders - {me}), me not in holders, oldest.number
+
+        with self._lock:
+            library = min((name for name, calls in self._waiting.items() if calls), key=reluctance)
+            self._loaded_by[library].add(me)
+            _, future, work = self._waiting[library].popleft()
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(self._in_process(work))
+            except BaseException as error:
+                future.set_exception(error)
+
+    def _in_process(self, work: Callable[[], Any]) -> Any:
         if getattr(self._local, "process", None) is None:
             self._local.process = ProcessPoolExecutor(
                 1, self._context, _start_worker, (self._watched, self._environment)
             )
             self._processes.append(self._local.process)
         try:
-            return self._local.process.submit(fn, *args, **kwargs).result()
+            return self._local.process.submit(work).result()
         except BrokenProcessPool:
             self._local.process = None
             raise RuntimeError("its worker process died, perhaps for lack of memory") from None
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         """Stop now. Calls that have not finished are lost."""
-        super().shutdown(wait=False, cancel_futures=True)
+        with self._lock:
+            super().shutdown(wait=False, cancel_futures=True)
+            for call in chain.from_iterable(self._waiting.values()):
+                call.future.cancel()
         self._lifeline.close()
         super().shutdown(wait)
         for process in self._processes:

@@ -1,7 +1,7 @@
 """Where a run's tasks go: local processes, or a Dask cluster."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
@@ -10,6 +10,8 @@ from typing import NamedTuple
 from platformdirs import user_cache_path
 
 from stockcast_dagster.errors import InputError
+from stockcast_dagster.evaluation.study import Study
+from stockcast_dagster.evaluation.tasks import library_for, warm_up
 from stockcast_dagster.orchestration.pool import LocalPool, usable_cores
 from stockcast_dagster.settings import Settings
 
@@ -22,6 +24,9 @@ class Workers(NamedTuple):
     slots: int
 
 
+_started: list[Workers] = []
+
+
 @contextmanager
 def start_workers(settings: Settings) -> Iterator[Workers]:
     """Leaving the block abandons the tasks that have not finished."""
@@ -29,9 +34,32 @@ def start_workers(settings: Settings) -> Iterator[Workers]:
         with _cluster(settings.cluster) as workers:
             yield workers
         return
+    workers = _started.pop() if _started else _local(settings)
+    with workers.executor:
+        yield workers
+
+
+@contextmanager
+def head_start(study: Study, models: Collection[str] | None) -> Iterator[None]:
+    """Let one worker load its libraries on a spare core, for `start_workers` inside the block."""
+    if study.settings.cluster or usable_cores() == 1:
+        yield
+        return
+    names = {cell.model for cell in study.cells_for(models)}
+    libraries = {model.library for name, model in study.models.items() if name in names}
+    workers = _local(study.settings)
+    with workers.executor:
+        workers.executor.submit(warm_up, "keras" if "keras" in libraries else "numpy")
+        _started.append(workers)
+        try:
+            yield
+        finally:
+            _started.clear()
+
+
+def _local(settings: Settings) -> Workers:
     slots = settings.workers or usable_cores()
-    with LocalPool(slots, _compilation_cache()) as pool:
-        yield Workers(pool, slots)
+    return Workers(LocalPool(slots, _compilation_cache(), library_for), slots)
 
 
 def _compilation_cache() -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stockcast_dagster.models.neural.backend import keras
+from stockcast_dagster.models.neural.backend import jax, keras
 from stockcast_dagster.models.neural.design import Kind, Weights
 
 
@@ -34,33 +34,62 @@ class Rprop(keras.optimizers.Optimizer):
         self.assign_sub(variable, step * sign)
 
 
+def _stacked(*variables: Any) -> Any:
+    """Kernels and a bias as one matrix, for inputs that end in a one."""
+    return keras.ops.vstack([variable.value for variable in variables])
+
+
 class NarrowDense(keras.layers.Dense):
-    """`Dense`, computed with the rows along the last axis.
+    """`Dense`, computed as one product with the rows along the last axis.
 
     Ten units fill little of a vector register and the rows fill all of it, which halves the time.
     """
 
     def call(self, inputs: Any) -> Any:
         ops = keras.ops
-        sums = ops.matmul(ops.transpose(self.kernel), ops.transpose(inputs))
-        return ops.transpose(self.activation(sums + ops.expand_dims(self.bias, 1)))
+        columns = ops.transpose(inputs)
+        weights = ops.transpose(_stacked(self.kernel, self.bias))
+        # Left to itself, the compiler folds that transpose into a slower product.
+        weights = jax.lax.optimization_barrier(weights)
+        sums = ops.matmul(weights, ops.vstack([columns, ops.ones_like(columns[:1])]))
+        return ops.transpose(self.activation(sums))
 
 
 class ShortLstm(keras.layers.LSTM):
-    """`LSTM` over a few steps, less the first step's products with a state of zeros.
-
-    With two steps that is half of the matrix products, and saves a quarter of the time.
-    """
+    """`LSTM` over a few steps, each in one product. The first skips its state of zeros."""
 
     def call(self, sequences: Any, initial_state: Any = None, mask: Any = None) -> Any:
         ops, cell = keras.ops, self.cell
-        sums = ops.matmul(sequences[:, 0], cell.kernel) + cell.bias
-        input_gate, _, candidate, output_gate = ops.split(sums, 4, axis=1)
-        carry = cell.recurrent_activation(input_gate) * cell.activation(candidate)
-        states = [cell.recurrent_activation(output_gate) * cell.activation(carry), carry]
+        weights = _stacked(cell.recurrent_kernel, cell.kernel, cell.bias)
+        ones = ops.ones_like(sequences[:, 0, :1])
+
+        def update(sums: Any, carry: Any) -> tuple[Any, Any]:
+            admit, keep, candidate, emit = ops.split(sums, 4, axis=1)
+            added = cell.recurrent_activation(admit) * cell.activation(candidate)
+            carry = added if carry is None else added + cell.recurrent_activation(keep) * carry
+            return cell.recurrent_activation(emit) * cell.activation(carry), carry
+
+        output, carry = update(ops.matmul(sequences[:, 0], cell.kernel) + cell.bias, None)
         for step in range(1, sequences.shape[1]):
-            _, states = cell(sequences[:, step], states)
-        return states[0]
+            inputs = ops.hstack([output, sequences[:, step], ones])
+            output, carry = update(ops.matmul(inputs, weights), carry)
+        return output
+
+
+class LinearHead(keras.layers.Layer):
+    """`Dense(25)` and then `Dense(1)`. Both are linear, so their kernels are multiplied first."""
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.hidden, self.last = (
+            keras.layers.Dense(n, kernel_initializer="zeros") for n in (25, 1)
+        )
+        self.hidden.build(shape)
+        self.last.build((None, 25))
+
+    def call(self, inputs: Any) -> Any:
+        matmul, hidden, last = keras.ops.matmul, self.hidden, self.last
+        bias = matmul(hidden.bias, last.kernel) + last.bias
+        return matmul(inputs, matmul(hidden.kernel, last.kernel)) + bias
 
 
 def build_optimizer(kind: Kind, learning_rate: float = 0.001) -> Any:
@@ -77,11 +106,7 @@ def build_model(kind: Kind, shape: tuple[int, ...]) -> Any:
         lstm = ShortLstm if short else keras.layers.LSTM
         recurrent = lstm if kind == "lstm" else keras.layers.GRU
         options = {"recurrent_initializer": "zeros", "unroll": short, "use_cudnn": False}
-        layers = [
-            recurrent(50, "relu", **options, **blank),
-            keras.layers.Dense(25, **blank),
-            keras.layers.Dense(1, **blank),
-        ]
+        layers = [recurrent(50, "relu", **options, **blank), LinearHead()]
     return keras.Sequential([keras.Input(shape), *layers])
 
 

@@ -67,7 +67,7 @@ class Network:
     def __init__(self, kind: Kind, shape: tuple[int, ...]) -> None:
         self.model = build_model(kind, shape)
         self._kind = kind
-        self._chunk = 256 if kind == "dnn" else BATCH_ROWS
+        self._chunk = 512 if kind == "dnn" else BATCH_ROWS
         self._programs: dict[str, Callable[..., Any]] = {}
 
     def draw(self, rng: np.random.Generator) -> Weights:

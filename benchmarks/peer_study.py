@@ -79,6 +79,7 @@ def fit_trees(estimator: Any, seed: int, x: Floats, y: Floats) -> Predict:
         gain = estimator.min_gain * y.var() / len(y)
         model = DecisionTreeRegressor(**shape, min_impurity_decrease=gain, random_state=seed)
     else:
+        x = estimator.coarsen(x)
         model = RandomForestRegressor(
             estimator.trees,
             **shape,

@@ -46,8 +46,9 @@ class ArimaFit:
 
     def residuals(self, series: Floats) -> Floats:
         """Each value less its forecast from the row before. The first d, with none, are zero."""
-        errors = self._filter(series).forecasts_error[0] * np.sqrt(self.params[-1])
-        return np.concatenate([np.zeros(self.order[1]), errors])
+        d, expected = self.order[1], self._filter(series).predicted_state[0, :-1]
+        errors = np.diff(series, d) - self._mean - np.sqrt(self.params[-1]) * expected
+        return np.concatenate([np.zeros(d), errors])
 
     def diagnostics(self, series: Floats) -> dict[str, Any]:
         """Ljung-Box and Jarque-Bera tests of the residuals. A small p-value is a poor fit."""
@@ -85,9 +86,7 @@ class ArimaFit:
         p, d, q = self.order
         standard = (np.diff(series, d) - self._mean) / np.sqrt(self.params[-1])
         model = ARIMA(standard, order=(p, 0, q), trend="n")
-        unused = kalman.MEMORY_CONSERVE & ~(
-            kalman.MEMORY_NO_PREDICTED_MEAN | kalman.MEMORY_NO_FORECAST
-        )
+        unused = kalman.MEMORY_CONSERVE & ~kalman.MEMORY_NO_PREDICTED_MEAN
         return model.filter([*self.params[1:-1], 1.0], return_ssm=True, conserve_memory=unused)
 
     def _paths(self, series: Floats, origins: NDArray[np.int64], steps: int) -> Floats:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -55,12 +56,15 @@ class Trees(Regression):
 
     def predict(self, x: Floats) -> Floats:
         # scikit-learn compares single-precision inputs with double-precision thresholds.
-        single, rows, nodes = x.astype(np.float32), np.arange(len(x))[:, None], self.nodes
+        single, nodes = x.astype(np.float32).ravel(), self.nodes
+        feature, threshold = nodes["feature"].astype(np.intp), nodes["threshold"].copy()
+        children = np.column_stack([nodes["right"], nodes["left"]]).astype(np.intp)
+        row_starts = np.arange(len(x))[:, None] * x.shape[1]
         at = np.tile(self.roots, (len(x), 1))
         for _ in range(self.depth):
-            left = single[rows, nodes["feature"][at]] <= nodes["threshold"][at]
-            at = np.where(left, nodes["left"][at], nodes["right"][at])
-        votes = nodes["value"][at]
+            left = single.take(row_starts + feature.take(at)) <= threshold.take(at)
+            at = children.take(2 * at + left)
+        votes = nodes["value"].take(at)
         if self.weights is None:
             return votes.mean(axis=1)
         return np.quantile(votes, 0.5, axis=1, weights=self.weights, method="inverted_cdf")
@@ -113,27 +117,48 @@ class Forest(_GrowsTrees):
     min_leaf: int = 1
     max_rows: int | None = None
     features: float = 1.0
+    split_step: float = 0.0
+    """Candidate splits are this many of an input's standard deviations apart; 0 tries them all."""
 
     def fit(self, x: Floats, y: Floats, seed: int) -> Regression:
         # `RandomForestRegressor` spends longer cloning, seeding and validating a small tree than
         # growing it, and passes every row to every tree.
         from sklearn import config_context
-        from sklearn.tree import DecisionTreeRegressor
 
         random = np.random.RandomState(seed)
         samples = random.randint(len(y), size=(self.trees, min(len(y), self.max_rows or len(y))))
-        single = x.astype(np.float32)
+        single = self.coarsen(x).astype(np.float32)
         with config_context(skip_parameter_validation=True):
             grown = [
-                DecisionTreeRegressor(
+                _forest_tree()(
                     max_depth=self.max_depth,
                     min_samples_leaf=self.min_leaf,
                     max_features=self.features,
                     random_state=random,
-                ).fit(single[rows], y[rows], check_input=False)
+                ).fit(single.take(rows, axis=0), y[rows], check_input=False)
                 for rows in samples
             ]
         return Trees.of(grown)
+
+    def coarsen(self, x: Floats) -> Floats:
+        """Round to the grid. A split falls between its points, so new rows need no rounding."""
+        steps = self.split_step * x.std(axis=0)
+        return np.where(steps > 0, np.rint(x / np.where(steps > 0, steps, 1)) * steps, x)
+
+
+@cache
+def _forest_tree() -> type:
+    """`DecisionTreeRegressor`, less the work of building its tags four times in each fit."""
+    from sklearn.tree import DecisionTreeRegressor
+    from sklearn.utils import get_tags
+
+    tags = get_tags(DecisionTreeRegressor())
+
+    class ForestTree(DecisionTreeRegressor):
+        def __sklearn_tags__(self) -> Any:
+            return tags
+
+    return ForestTree
 
 
 @dataclass(frozen=True)

@@ -48,9 +48,18 @@ class _Bagged(ShrunkLearner):
     max_depth: int = Field(3, ge=1, le=64, strict=True, description="Splits from root to leaf.")
     min_leaf: int = Field(60, ge=1, strict=True, description="The fewest rows in a leaf.")
     max_rows: int = Field(500, ge=1, strict=True, description="The most rows drawn for a tree.")
+    split_step: float = Field(
+        0.125,
+        ge=0,
+        le=1,
+        strict=True,
+        description="The gap between candidate splits, in an input's deviations; 0 tries them all.",
+    )
 
     def _forest(self, features: float) -> Forest:
-        return Forest(self.trees, self.max_depth, self.min_leaf, self.max_rows, features)
+        return Forest(
+            self.trees, self.max_depth, self.min_leaf, self.max_rows, features, self.split_step
+        )
 
 
 class RandomForest(_Bagged, _OnTheBar):

@@ -46,6 +46,9 @@ def import_files(
     home: HomeOption = None,
 ) -> None:
     """Store daily prices from files, and publish. A file goes in whole or not at all."""
+    from stockcast_dagster.orchestration.pool import collect_less_often
+
+    collect_less_often()
     from stockcast_dagster.ingest.files.reader import ReadOptions
     from stockcast_dagster.orchestration.importing import read_file
     from stockcast_dagster.orchestration.tickers import import_deliveries, refuse_if_none_is_left

@@ -50,12 +50,14 @@ def adapt(quantiles: Sequence[float], scores: Floats, miss_rate: float, horizon:
     """
     # Misses at longer horizons overlap and come in runs, so each one counts for less.
     step = STEP / sqrt(horizon)
+    after_miss, after_hit = step * (1 - miss_rate), step * -miss_rate
     issued, outcomes, widening = list(quantiles), scores.tolist(), 0.0
     for row in range(horizon, len(issued)):
-        if not isnan(outcomes[row]):
-            widening += step * ((outcomes[row] > issued[row - horizon]) - miss_rate)
+        if not isnan(outcome := outcomes[row]):
+            widening += after_miss if outcome > issued[row - horizon] else after_hit
             # A price that seldom ticks is nearly always covered, at any width.
-            widening = min(max(widening, -1.0), 5.0)
+            if not -1.0 <= widening <= 5.0:
+                widening = min(max(widening, -1.0), 5.0)
         issued[row] *= exp(widening)
     return np.array(issued)
 

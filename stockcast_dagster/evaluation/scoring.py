@@ -70,16 +70,18 @@ def score_partition(
             model: metrics.log_errors(days["actual"], prices[kept])
             for model, prices in models.items()
         }
+        by_model = {}
         for model, prices in models.items():
             cell = {"model": model, "target": target, "horizon": horizon}
             bounds = interval_bounds(bars, split, cast(Target, target), horizon, prices, risk)
             said = {"forecast": prices, **bounds}
             tested = days | {name: values[kept] for name, values in said.items()}
-            forecasts.append(_frame(cell, tested))
+            by_model[model] = tested
             scored.append(
                 cell | _measure(tested, horizon) | _compare(errors, model, target, horizon)
             )
             latest.append(cell | last | {name: values[-1] for name, values in said.items()})
+        forecasts.append(_frame(target, horizon, by_model))
     return Scores(
         _nulled(pl.concat(forecasts)),
         _nulled(pl.DataFrame(scored, METRICS)),
@@ -145,9 +147,13 @@ def _compare(
     }
 
 
-def _frame(cell: dict[str, Any], days: dict[str, Any]) -> pl.DataFrame:
-    columns = {name: pl.lit(value) for name, value in cell.items()}
-    frame = pl.DataFrame(days, nan_to_null=True).with_columns(**columns)
+def _frame(target: str, horizon: int, by_model: dict[str, dict[str, Any]]) -> pl.DataFrame:
+    tests = list(by_model.values())
+    columns = {name: np.concatenate([days[name] for days in tests]) for name in tests[0]}
+    models = pl.Series(list(by_model)).gather(np.arange(len(tests)).repeat(len(tests[0]["date"])))
+    frame = pl.DataFrame(columns, nan_to_null=True).with_columns(
+        model=models, target=pl.lit(target), horizon=pl.lit(horizon)
+    )
     return frame.select(pl.col(name).cast(kind) for name, kind in FORECASTS.items())
 
 

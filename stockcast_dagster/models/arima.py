@@ -51,7 +51,7 @@ class FittedArima(Fitted):
 class Arima(Model):
     """ARIMA with drift on log prices, of the order that ADF tests and a criterion pick."""
 
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
     library: ClassVar[str] = "statsmodels"
 
     max_p: int = Field(10, ge=0, le=MAX_ORDER, description="Most autoregressive terms to try.")

@@ -86,7 +86,9 @@ class ArimaFit:
         p, d, q = self.order
         standard = (np.diff(series, d) - self._mean) / np.sqrt(self.params[-1])
         model = ARIMA(standard, order=(p, 0, q), trend="n")
-        unused = kalman.MEMORY_CONSERVE & ~kalman.MEMORY_NO_PREDICTED_MEAN
+        unused = (
+            kalman.MEMORY_CONSERVE & ~kalman.MEMORY_NO_PREDICTED_MEAN | kalman.MEMORY_NO_FORECAST
+        )
         return model.filter([*self.params[1:-1], 1.0], return_ssm=True, conserve_memory=unused)
 
     def _paths(self, series: Floats, origins: NDArray[np.int64], steps: int) -> Floats:

@@ -22,6 +22,7 @@ from stockcast_dagster.models.bars import Floats
 MARGIN = 1.01
 # An undifferenced price reverts over months, if at all, so its AR root lies close to one.
 LEVEL_MARGIN = 1.0001
+BLOCK = 1024
 _ONE = np.ones(1)
 
 
@@ -68,10 +69,12 @@ class Likelihood:
         deviance = (n - given) * log(variance) + given * (first**2 - 1)
 
         def slopes() -> tuple[Floats, Floats]:
-            jacobian = self._jacobian(filtered, lfilter(_ONE, ma, errors), p, len(coefficients) - p)
+            q = len(coefficients) - p
+            rows = self._jacobian(filtered, lfilter(_ONE, ma, errors), p, q, errors[None])
             if self.levels:
-                jacobian[:p] += earlier
-            return jacobian @ errors / variance, jacobian @ jacobian.T / variance
+                rows[:p] += earlier
+            products = _products(rows[:-1], rows) / variance
+            return products[:, -1], products[:, :-1]
 
         return Point(deviance, coefficients, slopes, errors, variance)
 
@@ -109,8 +112,9 @@ class Likelihood:
 
         def slopes() -> tuple[Floats, Floats]:
             twice = lfilter(_ONE, ma, np.array([errors, pulse]))
-            jacobian = self._jacobian(filtered - mean * step, twice[0], p, q)
-            downhill = jacobian @ errors / variance
+            rows = self._jacobian(filtered - mean * step, twice[0], p, q, errors[None], response)
+            square, along, absorbed = np.hsplit(_products(rows[: p + q], rows), [p + q, p + q + 1])
+            downhill = along[:, 0] / variance
             # Through the first state's covariance, by the adjoint of its Lyapunov equation.
             pull = response @ errors
             weights = shrink[2] @ gram - np.outer(pull, pull) / variance
@@ -120,10 +124,9 @@ class Likelihood:
             downhill[p:] -= by_gain[:q]
             # Through the response, in the determinant.
             self._pair[0] = twice[1]
-            crossed = posterior @ (response @ self._lagged[0, : size + q].copy().T)
+            crossed = posterior @ _products(response, self._lagged[0, : size + q].copy())
             downhill[p:] += [crossed.trace(lag) for lag in range(1, q + 1)]
-            absorbed = jacobian @ response.T
-            return downhill, (jacobian @ jacobian.T - absorbed @ posterior @ absorbed.T) / variance
+            return downhill, (square - absorbed @ posterior @ absorbed.T) / variance
 
         return Point(
             n * log(variance) + log_determinant, coefficients, slopes, errors, variance, mean
@@ -168,11 +171,14 @@ class Likelihood:
         values = coefficients.tolist()
         return _roots_clear(values[p:], 1, MARGIN) and _roots_clear(values[:p], -1, self._ar_margin)
 
-    def _jacobian(self, series: Floats, errors: Floats, p: int, q: int) -> Floats:
-        """Minus the errors' derivatives: lagged copies of two series passed through 1 / MA."""
+    def _jacobian(self, series: Floats, errors: Floats, p: int, q: int, *more: Floats) -> Floats:
+        """Minus the errors' derivatives, with `more` rows below them.
+
+        They are lagged copies of two series that have passed through 1 / MA.
+        """
         self._pair[0] = series
         self._pair[1] = errors
-        return np.concatenate((self._lagged[0, 1 : p + 1], self._lagged[1, 1 : q + 1]))
+        return np.concatenate((self._lagged[0, 1 : p + 1], self._lagged[1, 1 : q + 1], *more))
 
 
 def polynomials(coefficients: Floats, p: int) -> tuple[Floats, Floats]:
@@ -180,6 +186,14 @@ def polynomials(coefficients: Floats, p: int) -> tuple[Floats, Floats]:
     # A trailing zero keeps `lfilter` off its slow path for a filter with no feedback.
     ma = coefficients[p:] if len(coefficients) > p else np.zeros(1)
     return np.concatenate((_ONE, -coefficients[:p])), np.concatenate((_ONE, ma))
+
+
+def _products(left: Floats, right: Floats) -> Floats:
+    """`left @ right.T`, in blocks of columns that BLAS multiplies without repacking them."""
+    total = left[:, :BLOCK] @ right[:, :BLOCK].T
+    for first in range(BLOCK, left.shape[1], BLOCK):
+        total += left[:, first : first + BLOCK] @ right[:, first : first + BLOCK].T
+    return total
 
 
 def _roots_clear(terms: list[float], sign: int, margin: float) -> bool:

@@ -58,11 +58,12 @@ class _Columns:
 
     @classmethod
     def of(cls, rows: Floats) -> _Columns:
-        flat = rows.reshape(-1, rows.shape[-1])
-        kept = np.flatnonzero(np.isfinite(flat).sum(axis=0) >= len(flat) / 2)
-        if not len(kept):
+        columns = rows.reshape(-1, rows.shape[-1]).T
+        known = [column[np.isfinite(column)] for column in columns]
+        kept = [k for k, values in enumerate(known) if len(values) >= columns.shape[1] / 2]
+        if not kept:
             raise Skip("most training bars lack its inputs")
-        return cls(kept.tolist(), np.nanmedian(flat[:, kept], axis=0).tolist())
+        return cls(kept, [float(np.median(known[k])) for k in kept])
 
     def select(self, rows: Floats) -> Floats:
         rows = rows[..., self.kept]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import ceil
+from math import ceil, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,18 +63,28 @@ def varies(series: Floats, d: int = 0) -> bool:
 
 
 def adf(series: Floats) -> UnitRootTest:
-    """statsmodels' `adfuller(series)`, or no result where its regression has no answer."""
-    from statsmodels.tsa.stattools import adfuller
+    """What statsmodels' `adfuller(series)` gives, or no result where that has no answer."""
+    from statsmodels.tsa.adfvalues import mackinnonp
 
     if not varies(series, 1):
         return UnitRootTest()
-    # The statistic does not depend on units, but statsmodels' test of rank does.
+    # The statistic does not depend on units, but the test of rank does.
     standard = (series - series.mean()) / series.std()
     lags = _lags_by_aic(standard)
     if lags is None:
         return UnitRootTest()
-    result = adfuller(standard, maxlag=lags, autolag=None, result_object=True)
-    return UnitRootTest(float(result.statistic), float(result.pvalue))
+    triangle = _regression(standard, lags)
+    level = np.linalg.inv(triangle[:-1, :-1])[1]
+    deviation = abs(triangle[-1, -1]) / sqrt(len(series) - 2 * lags - 3)
+    statistic = float(level @ triangle[:-1, -1] / (deviation * np.linalg.norm(level)))
+    return UnitRootTest(statistic, float(mackinnonp(statistic)))
+
+
+def _regression(series: Floats, lags: int) -> Floats:
+    """The R of the QR of a constant, the last level, `lags` earlier changes and the change."""
+    changes = sliding_window_view(np.diff(series), lags + 1)[:, ::-1]
+    columns = [np.ones(len(changes)), series[lags:-1], changes[:, 1:].T, changes[:, 0]]
+    return np.asarray(np.linalg.qr(np.vstack(columns).T, mode="r"))
 
 
 def _lags_by_aic(series: Floats) -> int | None:
@@ -82,10 +92,7 @@ def _lags_by_aic(series: Floats) -> int | None:
     most = min(ceil(12 * (len(series) / 100) ** 0.25), len(series) // 2 - 2)
     if most < 0:
         return None
-    changes = sliding_window_view(np.diff(series), most + 1)[:, ::-1]
-    rows = len(changes)
-    columns = np.vstack([np.ones(rows), series[most:-1], changes[:, 1:].T, changes[:, 0]]).T
-    triangle = np.asarray(np.linalg.qr(columns, mode="r"))
+    triangle, rows = _regression(series, most), len(series) - most - 1
     squares = np.cumsum(triangle[::-1, -1] ** 2)[::-1][2:]
     # A lag is of use until a regressor repeats the earlier ones, or they leave no error.
     independent = np.abs(np.diag(triangle))[1:-1] > ROUNDING * np.sqrt(rows)

@@ -14,11 +14,12 @@ INDEX = "index"
 class EventLog(SqliteEventLogStorage):
     """Keeps each file open. The stock class opens it, and compiles the SQL, for each statement.
 
-    Only the two connection methods that every SQL event log must supply are replaced.
+    Only methods that every SQL event log must supply are replaced.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self._engines: dict[str, sa.Engine] = {}
+        self._tables: set[str] = set()
         super().__init__(*args, **kwargs)
 
     @classmethod
@@ -44,6 +45,11 @@ class EventLog(SqliteEventLogStorage):
 
     def index_connection(self) -> Any:
         return self.run_connection(INDEX)
+
+    def has_table(self, table_name: str) -> bool:
+        if table_name not in self._tables and super().has_table(table_name):
+            self._tables.add(table_name)
+        return table_name in self._tables
 
     def dispose(self) -> None:
         for engine in self._engines.values():

@@ -43,8 +43,8 @@ class LocalPool(ThreadPoolExecutor):
     tasks when one worker dies. Workers exit as soon as the pool shuts down or its process dies.
 
     `needs` names the library that a call loads, or gives None for a call that goes before all
-    others. A free worker takes a call whose library the fewest other workers have, so that few of
-    them spend seconds importing and compiling the same things.
+    others. A free worker takes the oldest call, but leaves a library to the workers that have it
+    while there is other work: loading one again, and compiling for it, takes seconds.
     """
 
     def __init__(
@@ -73,9 +73,9 @@ class LocalPool(ThreadPoolExecutor):
     def _take_turn(self) -> None:
         me = threading.get_ident()
 
-        def reluctance(library: str | None) -> tuple[bool, int, bool, int]:
+        def reluctance(library: str | None) -> tuple[bool, bool, int]:
             holders, oldest = self._loaded_by[library], self._waiting[library][0]
-            return library is not None, len(holders - {me}), me not in holders, oldest.number
+            return library is not None, bool(holders) and me not in holders, oldest.number
 
         with self._lock:
             library = min((name for name, calls in self._waiting.items() if calls), key=reluctance)

@@ -10,6 +10,18 @@ from stockcast_dagster.models.neural.backend import jax, keras
 from stockcast_dagster.models.neural.design import Kind, Weights
 
 
+# These are Keras's initializers in NumPy, since JAX would compile a program for each shape.
+def _zeros(shape: tuple[int, ...], dtype: str) -> Any:
+    return np.zeros(shape, dtype)
+
+
+def _unit_forget_bias(shape: tuple[int], dtype: str) -> Any:
+    return np.repeat([0, 1, 0, 0], shape[0] // 4).astype(dtype)
+
+
+BLANK: dict[str, Any] = {"kernel_initializer": _zeros, "bias_initializer": _zeros}
+
+
 class Rprop(keras.optimizers.Optimizer):
     """Resilient propagation, in Igel and Hüsken's form iRprop-. It needs full batches.
 
@@ -80,9 +92,7 @@ class LinearHead(keras.layers.Layer):
     """`Dense(25)` and then `Dense(1)`. Both are linear, so their kernels are multiplied first."""
 
     def build(self, shape: tuple[int, ...]) -> None:
-        self.hidden, self.last = (
-            keras.layers.Dense(n, kernel_initializer="zeros") for n in (25, 1)
-        )
+        self.hidden, self.last = keras.layers.Dense(25, **BLANK), keras.layers.Dense(1, **BLANK)
         self.hidden.build(shape)
         self.last.build((None, 25))
 
@@ -98,15 +108,16 @@ def build_optimizer(kind: Kind, learning_rate: float = 0.001) -> Any:
 
 def build_model(kind: Kind, shape: tuple[int, ...]) -> Any:
     """A model for rows of this shape, with blank weights: see `draw_weights`."""
-    blank = {"kernel_initializer": "zeros"}
     if kind == "dnn":
-        layers = [*(NarrowDense(10, "sigmoid", **blank) for _ in range(3)), NarrowDense(1, **blank)]
+        layers = [*(NarrowDense(10, "sigmoid", **BLANK) for _ in range(3)), NarrowDense(1, **BLANK)]
     else:
         short = shape[0] <= 4
-        lstm = ShortLstm if short else keras.layers.LSTM
-        recurrent = lstm if kind == "lstm" else keras.layers.GRU
-        options = {"recurrent_initializer": "zeros", "unroll": short, "use_cudnn": False}
-        layers = [recurrent(50, "relu", **options, **blank), LinearHead()]
+        options = BLANK | {"recurrent_initializer": _zeros, "unroll": short, "use_cudnn": False}
+        recurrent = keras.layers.GRU
+        if kind == "lstm":
+            recurrent = ShortLstm if short else keras.layers.LSTM
+            options |= {"unit_forget_bias": False, "bias_initializer": _unit_forget_bias}
+        layers = [recurrent(50, "relu", **options), LinearHead()]
     return keras.Sequential([keras.Input(shape), *layers])
 
 

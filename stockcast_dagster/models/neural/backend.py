@@ -29,6 +29,8 @@ keras.config.set_floatx("float32")
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
+# A processor with narrower vectors uses its own widest.
+_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 _THRESHOLD = "jax_persistent_cache_min_compile_time_secs"
 
 
@@ -46,14 +48,14 @@ def compile_for(name: str, function: Callable[..., Any], *arguments: Any) -> Cal
     named.__name__ = name
     lowered = jax.jit(named).lower(*arguments)
     if not (cache := jax.config.values["jax_compilation_cache_dir"]):
-        return lowered.compile()
+        return lowered.compile(_OPTIONS)
     with FileLock(Path(cache, f"{name}.lock")), warnings.catch_warnings(record=True) as problems:
         warnings.simplefilter("always")
         # Only these programs are worth storing however quickly they compile.
         threshold = jax.config.values[_THRESHOLD]
         jax.config.update(_THRESHOLD, 0.0)
         try:
-            program = lowered.compile()
+            program = lowered.compile(_OPTIONS)
         finally:
             jax.config.update(_THRESHOLD, threshold)
         if any("compilation cache" in str(problem.message) for problem in problems):

@@ -30,24 +30,25 @@ def regress(parts: Sequence[Floats], outcomes: Floats, typical: Floats, penalty:
     """
     known = np.flatnonzero(~np.isnan(outcomes))
     outcomes = np.minimum(outcomes[known], MAX_OUTCOME)
-    parts = [part[:, known] for part in parts]
+    parts = [part.take(known, axis=1) for part in parts]
 
-    def loss(params: Floats) -> float:
-        total = predict_parts(parts, params).sum(axis=0)
-        return np.sum(np.log(total) + outcomes / total) + penalty @ (params - typical) ** 2 / 2
-
-    params = typical
-    for _ in range(50):
+    def at(params: Floats) -> tuple[float, Floats]:
         terms = predict_parts(parts, params)
         total = terms.sum(axis=0)
+        loss = np.sum(np.log(total) + outcomes / total) + penalty @ (params - typical) ** 2 / 2
+        return loss, terms
+
+    params, now = typical, at(typical)
+    for _ in range(50):
+        loss, terms = now
+        total = terms.sum(axis=0)
         errors = outcomes / total
-        shares = np.where(np.isclose(terms, LIMITS[: len(parts)]), 0, terms / total)
+        shares = np.where(terms < 0.99999 * LIMITS[: len(parts)], terms / total, 0)
         slopes = np.vstack([part * share for part, share in zip(parts, shares, strict=True)])
         # Halfway between the observed and the expected curvature: positive, and quick to converge.
-        curvature = (slopes * (errors + 1) / 2) @ slopes.T + np.diag(penalty)
+        curvature = (slopes * ((errors + 1) / 2)) @ slopes.T + np.diag(penalty)
         step = np.linalg.solve(curvature, slopes @ (errors - 1) - penalty * (params - typical))
-        current = loss(params)
-        while np.abs(step).max() > TOLERANCE and loss(params + step) >= current:
+        while np.abs(step).max() > TOLERANCE and (now := at(params + step))[0] >= loss:
             step /= 2
         if np.abs(step).max() <= TOLERANCE:
             break

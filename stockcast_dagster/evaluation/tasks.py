@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -14,11 +14,9 @@ from threadpoolctl import ThreadpoolController
 from stockcast_dagster.errors import Skip, describe
 from stockcast_dagster.evaluation.look_ahead import check_look_ahead
 from stockcast_dagster.evaluation.risk import Risk, TrainedRisk, train_risk
-from stockcast_dagster.evaluation.scoring import score_partition
 from stockcast_dagster.evaluation.walk_forward import Trained, check_applies, walk_forward
 from stockcast_dagster.models.bars import Bars, Floats
 from stockcast_dagster.models.contract import Model
-from stockcast_dagster.models.stationarity import stationarity
 from stockcast_dagster.periods import Split
 from stockcast_dagster.settings import Target
 
@@ -54,21 +52,15 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def warm_up(library: str = "numpy") -> None:
-    """Have a worker start, and load what every task needs and what takes it longest."""
+def warm_up() -> None:
+    """Have a worker start and load what every task needs."""
     _thread_pools()
     import_module("scipy.signal")
-    if library == "keras":
-        import_module("stockcast_dagster.models.neural.training")
 
 
-def library_for(task: Callable[..., Any], *arguments: Any) -> str | None:
-    """What a task loads. It is None for scoring, which ends a partition and so should not wait."""
-    if task is run_model:
-        return str(arguments[0].library)
-    if task is warm_up and arguments:
-        return str(arguments[0])
-    return {score_partition: None, stationarity: "statsmodels"}.get(task, "numpy")
+def warm_up_networks() -> None:
+    warm_up()
+    import_module("stockcast_dagster.models.neural.training")
 
 
 @contextmanager

@@ -7,18 +7,21 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
-from itertools import chain, count
+from itertools import chain
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import Any
 
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS"], "1"
 )
+HEAVY_FIRST, PLAIN_FIRST = ("urgent", "heavy", "plain"), ("urgent", "plain", "heavy")
+
+_Call = tuple[Future[Any], Callable[[], Any]]
 
 
 def collect_less_often() -> None:
@@ -30,57 +33,47 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Call(NamedTuple):
-    number: int
-    future: Future[Any]
-    work: Callable[[], Any]
-
-
 class LocalPool(ThreadPoolExecutor):
     """Runs each call in one of `workers` processes, which start on first use and stay alive.
 
     Each thread has a process of its own, because a shared `ProcessPoolExecutor` fails all of its
     tasks when one worker dies. Workers exit as soon as the pool shuts down or its process dies.
 
-    `needs` names the library that a call loads, or gives None for a call that goes before all
-    others. A free worker takes the oldest call, but leaves a library to the workers that have it
-    while there is other work: loading one again, and compiling for it, takes seconds.
+    `lane_of` gives a call's lane from its function and arguments. `urgent` calls go first. A
+    worker's first `heavy` call costs it seconds of imports and compilation, so those who have paid
+    prefer that lane, and the others enter it only if no `plain` call is waiting.
     """
 
     def __init__(
-        self, workers: int, environment: Mapping[str, str], needs: Callable[..., str | None]
+        self, workers: int, environment: Mapping[str, str], lane_of: Callable[..., str]
     ) -> None:
         super().__init__(workers)
         # JAX does not survive a fork.
         self._context = multiprocessing.get_context("spawn")
         self._watched, self._lifeline = self._context.Pipe(duplex=False)
         self._environment = {**ONE_THREAD, **environment}
-        self._needs = needs
         self._local = threading.local()
         self._processes: list[ProcessPoolExecutor] = []
-        self._lock, self._numbers = threading.Lock(), count()
-        self._waiting: dict[str | None, deque[_Call]] = defaultdict(deque)
-        self._loaded_by: dict[str | None, set[int]] = defaultdict(set)
+        self._lane_of, self._lock = lane_of, threading.Lock()
+        self._lanes: dict[str, deque[_Call]] = {lane: deque() for lane in HEAVY_FIRST}
+        self._paid: set[int] = set()
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        call = _Call(next(self._numbers), Future(), partial(fn, *args, **kwargs))
-        library = self._needs(fn, *args)
+        future: Future[Any] = Future()
+        lane = self._lanes[self._lane_of(fn, *args)]
         with self._lock:
             super().submit(self._take_turn)
-            self._waiting[library].append(call)
-        return call.future
+            lane.append((future, partial(fn, *args, **kwargs)))
+        return future
 
     def _take_turn(self) -> None:
         me = threading.get_ident()
-
-        def reluctance(library: str | None) -> tuple[bool, bool, int]:
-            holders, oldest = self._loaded_by[library], self._waiting[library][0]
-            return library is not None, bool(holders) and me not in holders, oldest.number
-
         with self._lock:
-            library = min((name for name, calls in self._waiting.items() if calls), key=reluctance)
-            self._loaded_by[library].add(me)
-            _, future, work = self._waiting[library].popleft()
+            order = HEAVY_FIRST if me in self._paid or not self._paid else PLAIN_FIRST
+            lane = next(name for name in order if self._lanes[name])
+            if lane == "heavy":
+                self._paid.add(me)
+            future, work = self._lanes[lane].popleft()
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(self._in_process(work))
@@ -103,8 +96,8 @@ class LocalPool(ThreadPoolExecutor):
         """Stop now. Calls that have not finished are lost."""
         with self._lock:
             super().shutdown(wait=False, cancel_futures=True)
-            for call in chain.from_iterable(self._waiting.values()):
-                call.future.cancel()
+            for future, _ in chain(*self._lanes.values()):
+                future.cancel()
         self._lifeline.close()
         super().shutdown(wait)
         for process in self._processes:

@@ -1,17 +1,19 @@
 """Where a run's tasks go: local processes, or a Dask cluster."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from platformdirs import user_cache_path
 
 from stockcast_dagster.errors import InputError
+from stockcast_dagster.evaluation.scoring import score_partition
 from stockcast_dagster.evaluation.study import Study
-from stockcast_dagster.evaluation.tasks import library_for, warm_up
+from stockcast_dagster.evaluation.tasks import run_model, warm_up, warm_up_networks
+from stockcast_dagster.models.contract import Model
 from stockcast_dagster.orchestration.pool import LocalPool, usable_cores
 from stockcast_dagster.settings import Settings
 
@@ -46,10 +48,10 @@ def head_start(study: Study, models: Collection[str] | None) -> Iterator[None]:
         yield
         return
     names = {cell.model for cell in study.cells_for(models)}
-    libraries = {model.library for name, model in study.models.items() if name in names}
+    networks = any(_is_network(model) for name, model in study.models.items() if name in names)
     workers = _local(study.settings)
     with workers.executor:
-        workers.executor.submit(warm_up, "keras" if "keras" in libraries else "numpy")
+        workers.executor.submit(warm_up_networks if networks else warm_up)
         _started.append(workers)
         try:
             yield
@@ -59,7 +61,18 @@ def head_start(study: Study, models: Collection[str] | None) -> Iterator[None]:
 
 def _local(settings: Settings) -> Workers:
     slots = settings.workers or usable_cores()
-    return Workers(LocalPool(slots, _compilation_cache(), library_for), slots)
+    return Workers(LocalPool(slots, _compilation_cache(), lane_of), slots)
+
+
+def lane_of(task: Callable[..., Any], *arguments: Any) -> str:
+    """Scoring ends a partition, and so lets it be stored while the others train."""
+    if task is warm_up_networks or (task is run_model and _is_network(arguments[0])):
+        return "heavy"
+    return "urgent" if task is score_partition else "plain"
+
+
+def _is_network(model: Model) -> bool:
+    return model.library == "keras"
 
 
 def _compilation_cache() -> dict[str, str]:

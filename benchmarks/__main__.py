@@ -38,7 +38,6 @@ GROUPS = {
     "commands": daily.commands,
     "scale": scale.scale,
     "queries": scale.queries,
-    "full-queries": scale.full_queries,
     "cluster": cluster.cluster,
 }
 NEED_PEERS = {"arima", "study"}
@@ -54,7 +53,7 @@ def parse() -> argparse.Namespace:
     add = parser.add_argument
     add("folder", type=Path)
     add("--only", nargs="+", choices=GROUPS, default=GROUPS, metavar="GROUP", help=" ".join(GROUPS))
-    add("--repeats", type=int, default=3, help="default 3; the peer study and full build run once")
+    add("--repeats", type=int, default=3, help="default 3; peer studies and large builds run once")
     add("--keep", type=Path, help="leave the homes here; `commands` and `queries` reuse them")
     add("--peers", default=".venv-peers/bin/python", help="default: %(default)s")
     add("--shares", type=int, help="build homes from only the folder's first files")

@@ -39,7 +39,7 @@ def stages(study: Study) -> list[Stage]:
         Stage(table_spec("period_prices", "periods", ["prices"], ["pandera"]), _period_prices),
         Stage(table_spec("stationarity", "periods", ["period_prices"], ["statsmodels"]), _tests),
         *models,
-        Stage(table_spec("risk_forecasts", "evaluation", ["period_prices"], ["arch"]), _risk),
+        Stage(table_spec("risk_forecasts", "evaluation", ["period_prices"], ["scipy"]), _risk),
         Stage(table_spec("forecasts", "evaluation", gathered), _forecasts),
         Stage(table_spec("metrics", "evaluation", ["forecasts"]), _metrics),
     ]

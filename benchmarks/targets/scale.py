@@ -8,19 +8,14 @@ from time import perf_counter
 import polars as pl
 
 from benchmarks.common import random_walks, timed
-from benchmarks.queries import FILL, PEER, TICKERS, questions
-from benchmarks.targets.homes import SHORT, Bench, Site, coordinator_note
+from benchmarks.queries import questions
+from benchmarks.targets.homes import COLD, SHORT, Bench, coordinator_note
 from benchmarks.targets.rows import Findings, Row, Target, compare
-from stockcast_dagster.warehouse.pooled import update_pooled_tests
 from stockcast_dagster.warehouse.reading import read_published
-from stockcast_dagster.warehouse.sql_models import build_views, load_sql_models
-from stockcast_dagster.warehouse.store import open_warehouse
 
-BARS = 504
-CHEAPEST = {
-    "models": ["naive", "drift", "ensemble"],
-    "periods": {"pre_covid": False, "covid": False, "covid_crash": False},
-}
+# Ten years, which reach into every default period.
+BARS = 2520
+PEER = "SELECT model, count(*) FROM forecasts GROUP BY model"
 COUNT = "a count over `forecasts` by model"
 
 
@@ -34,23 +29,15 @@ def write_prices(bench: Bench, tickers: int) -> list[Path]:
 
 def scale(bench: Bench) -> Findings:
     many, few = bench.tickers, bench.tickers // 10
-    files = {tickers: write_prices(bench, tickers) for tickers in (few, many)}
-    sites, costs = {}, {few: [], many: []}
-    for _ in range(bench.repeats):
-        for tickers in files:
-            sites[tickers] = bench.new_site(f"scale-{tickers}", **CHEAPEST)
-            costs[tickers].append(sites[tickers].build(files[tickers]))
-    sides = costs[many], costs[few], "import and start-up"
+    files, site = write_prices(bench, few), bench.new_site(f"scale-{many}")
+    smalls = [bench.new_site(f"scale-{few}").build(files) for _ in range(bench.repeats)]
+    large, small = site.build(write_prices(bench, many)), smalls[-1]
+    sides = [large] * len(smalls), smalls, COLD
     yield compare(f"{many} tickers, time", f"{few} tickers", Target(11), *sides)
     yield compare(f"{many} tickers, peak memory", f"{few} tickers", Target(2), *sides, "megabytes")
+    yield f"The synthetic tickers have {BARS:,} bars each. {coordinator_note(site, large)}"
     yield (
-        f"The synthetic tickers have {BARS} bars each, in the period `whole`, with volatility and "
-        f"the models {', '.join(CHEAPEST['models'])}."
-    )
-    large, small = costs[many][-1], costs[few][-1]
-    yield coordinator_note(sites[many], large)
-    yield (
-        f"Each partition past the first {few} adds {(large.cpu - small.cpu) / (many - few):.3f} "
+        f"Each ticker past the first {few} adds {(large.cpu - small.cpu) / (many - few):.3f} "
         f"CPU s, of which {(large.own_cpu - small.own_cpu) / (many - few):.3f} are the "
         "coordinating process's."
     )
@@ -58,23 +45,7 @@ def scale(bench: Bench) -> Findings:
 
 def queries(bench: Bench) -> Findings:
     tickers, rounds = bench.tickers, SHORT * bench.repeats
-    site = bench.built_site(f"scale-{tickers}", write_prices(bench, tickers), **CHEAPEST)
-    yield from _time_queries(site, f"{tickers} tickers as built", rounds)
-
-
-def full_queries(bench: Bench) -> Findings:
-    """A count over the cheapest models' rows takes next to no time, so fill the tables too."""
-    site = bench.new_site("filled")
-    with open_warehouse(site.home) as warehouse:
-        warehouse.execute(FILL)
-        update_pooled_tests(warehouse)
-        build_views(warehouse, load_sql_models(site.home))
-        warehouse.publish()
-    yield from _time_queries(site, f"{TICKERS} tickers, filled", SHORT * bench.repeats)
-    yield "'Filled' tables hold random numbers, in as many rows as the default study gives."
-
-
-def _time_queries(site: Site, label: str, rounds: int) -> Findings:
+    site = bench.built_site(f"scale-{tickers}", write_prices(bench, tickers))
     numbered = {f"query {title.split('.')[0]}": query for title, query in questions().items()}
     with read_published(site.home) as published:
 
@@ -89,7 +60,7 @@ def _time_queries(site: Site, label: str, rounds: int) -> Findings:
             pairs = [(seconds(query), seconds(PEER)) for _ in range(rounds)]
             ours, theirs = map(median, zip(*pairs, strict=True))
             yield Row(
-                f"{name}, {label} ({rows:,} rows)",
+                f"{name}, {tickers} tickers ({rows:,} rows)",
                 COUNT,
                 Target(5),
                 [mine / peer for mine, peer in pairs],

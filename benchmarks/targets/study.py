@@ -18,12 +18,14 @@ SCORES = """
 
 
 def study(bench: Bench) -> Findings:
-    files, ours = bench.spread(SHARES), []
-    for _ in range(bench.repeats):
-        site = bench.new_site("study")
-        ours.append(site.build(files))
-    mine, work = site.frame(SCORES), f"the study on {len(files)} shares, from a cold home"
+    files = bench.spread(SHARES)
+    work = f"the study on {len(files)} shares, from a cold home"
     for terms, grid in PEER_GRIDS.items():
+        ours = []
+        for _ in range(bench.repeats):
+            site = bench.new_site("study")
+            ours.append(site.build(files))
+        mine = site.frame(SCORES)
         scores, against = site.folder / "peer.csv", f"the peer study, ARIMA with {grid}"
         script = "benchmarks.peer_study", site.home.root, scores, str(terms)
         peer = [run(bench.peers, "-m", *script, *files)]

@@ -12,7 +12,8 @@ def by_ticker(file):
 
 
 @pytest.mark.parametrize(
-    "names", ["AAPL,NAV", "AAPL,LUK,MSFT", "AAPL,LOW,NAV", "AAPL,NET,MSFT", "A,B,CAT,SYM"]
+    "names",
+    ["AAPL,NAV", "AAPL,LUK,MSFT", "AAPL,LOW,NAV", "AAPL,NET,MSFT", "A,B,CAT,SYM", "AAPL,SYM"],
 )
 def test_a_ticker_that_spells_a_field_is_still_a_ticker(read, names):
     closes = {name: 10.5 * 3**k for k, name in enumerate(names.split(","))}
@@ -83,3 +84,21 @@ def test_months_without_days_are_refused_as_monthly(refusal, month):
 def test_field_codes_of_terminals_and_exchanges(read, header):
     file = read(f"{header}\n2021-03-15,12,9,11,1500,10\n")
     assert file.bars.select("high", "low", "close", "volume").rows() == [(12, 9, 11, 1500)]
+
+
+def test_a_code_that_pandas_wrote_as_a_float_still_names_the_ticker(read):
+    assert len(by_ticker(read("Date,Sym,Lukning\n2021-03-15,7203.0,9\n2021-03-15,6758.0,8\n"))) == 2
+
+
+def test_closes_in_thirty_seconds_are_not_read_as_thousands(read, refusal):
+    text = "Date,Close\n2021-03-15,132'165\n2021-03-16,132'{}\n"
+    assert "thirty-seconds" in refusal(text.format("310"))
+    assert read(text.format("310"), decimal=".").bars["close"].to_list() == [132165, 132310]
+    assert read(text.format("320")).bars["close"].to_list() == [132165, 132320]
+
+
+def test_a_short_year_under_taiwanese_headers_is_not_guessed(read, refusal):
+    text = "日期,收盤價\n{0}/01/05,46.5\n{0}/01/06,46.7\n"
+    assert "count from 1912" in refusal(text.format("98"))
+    assert read(text.format("098")).bars["date"][0] == dt.date(2009, 1, 5)
+    assert read(text.format("98"), date_format="%y/%m/%d").bars["date"][0] == dt.date(1998, 1, 5)

@@ -50,6 +50,18 @@ def check_format(date_format: str) -> None:
         )
 
 
+def check_era(cells: pl.Series, header: Sequence[str], place: Callable[[int], str]) -> None:
+    """Taiwan counts from 1912, so its 98/01/05 is in 2009. Both years have the same weekdays."""
+    if cells.dtype != pl.String or not any("收盤" in name for name in header):
+        return
+    if len(rows := cells.str.contains(r"^\s*[5-9]\d[-/.年]\d").arg_true()):
+        raise InputError(
+            f"its years are ambiguous: {shown(cells[rows[0]])} on {place(rows[0])} may count from "
+            "1912, as in Taiwan. Write such a year with three digits, as 098, or use "
+            "--date-format '%y/%m/%d' if it is in the 1900s."
+        )
+
+
 def read_dates(cells: pl.Series, date_format: str | None, place: Callable[[int], str]) -> Dates:
     distinct, stamps = factorize(cells)
     distinct = distinct.str.strip_chars()

@@ -101,6 +101,19 @@ def check_groups(
             raise _ambiguous(cell, place(int(row)), reason)
 
 
+def check_thirty_seconds(cells: pl.Series, place: Callable[[int], str]) -> None:
+    """Refuse 132'165: a bond at 132 and 16.5 thirty-seconds, or a Swiss index at 132,165."""
+    if cells.dtype != pl.String or not cells.head(50).str.contains("'", literal=True).any():
+        return
+    fits = cells.str.contains(r"^\s*\d{2,3}'([0-2]\d|3[01])\d\s*$")
+    if fits.filter(cells.str.contains(r"\d")).all():
+        row = fits.arg_true()[0]
+        raise InputError(
+            f"its closes may be in thirty-seconds, as bonds are quoted: {shown(cells[row])} on "
+            f"{place(row)}. Export them as decimals, or use --decimal . if ' marks thousands."
+        )
+
+
 def _ambiguous(cell: str, place: str, reason: str) -> InputError:
     return InputError(
         f"its numbers are ambiguous: {shown(cell)} on {place} may have decimals or thousands, and "

@@ -11,8 +11,12 @@ from numpy.typing import NDArray
 
 from stockcast_dagster.errors import InputError
 from stockcast_dagster.ingest.files import limits
-from stockcast_dagster.ingest.files.dates import NO_DAY, read_dates
-from stockcast_dagster.ingest.files.decimals import check_groups, decide_decimal
+from stockcast_dagster.ingest.files.dates import NO_DAY, check_era, read_dates
+from stockcast_dagster.ingest.files.decimals import (
+    check_groups,
+    check_thirty_seconds,
+    decide_decimal,
+)
 from stockcast_dagster.ingest.files.frequency import check_daily
 from stockcast_dagster.ingest.files.grid import Body, Grid, Mask, factorize, shown
 from stockcast_dagster.ingest.files.headers import VALUES, meanings
@@ -34,6 +38,8 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions) -> PriceFile:
     height, count = len(body.columns[layout.date]), len(layout.series)
     if not height:
         raise _no_rows()
+    if not options.date_format:
+        check_era(body.columns[layout.date], layout.header, body.place)
     dates = read_dates(body.columns[layout.date], options.date_format, body.place)
     dated = dates.days != NO_DAY
     notes = [*layout.notes, *dates.notes]
@@ -72,6 +78,7 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions) -> PriceFile:
         )
     if not options.decimal:
         check_groups(cells["close"], values["close"], decimal, place)
+        check_thirty_seconds(cells["close"], place)
     check_guess(layout, values, days[kept])
     notes += _drop_unadjusted_range(layout, values)
     lost = np.flatnonzero(~kept & (values.get("split_factor", 0) > 0))

@@ -29,6 +29,8 @@ from stockcast_dagster.ingest.files.spellings import is_date
 _USUAL_ORDER = ("open", "high", "low", "close", "volume")
 # What may stand between the date and the open: a time of day, or a word.
 _NOT_A_VALUE = re.compile(r"\d\d?:\d\d.*|000000|\D*")
+# pandas may write a code as 7203.0.
+_PRICE = re.compile(r"\d+[.,]0*[1-9]\d*")
 _BY_NUMBER = "Name the columns by number, as in --column close=5 --column volume=6."
 
 
@@ -76,6 +78,13 @@ def _by_header(
 ) -> Layout:
     check_chosen(header, chosen)
     matches = headers.match(header, chosen)
+    # With prices below it, SYM is a company.
+    matches["ticker"] = [
+        (rank, at)
+        for rank, at in matches.get("ticker", [])
+        if rank == headers.CHOSEN
+        or not (len(header[at]) <= 3 and any(_PRICE.fullmatch(cell(r, at)) for r in head[start:]))
+    ]
     ticker = ticker_column(head[start:], header, matches, date)
     others = {date, *(at for name in ("date", "ticker") for _, at in matches.get(name, [])[:1])}
     columns = [at for at, name in enumerate(header) if name and at not in others]

@@ -1,5 +1,7 @@
 """Fits kept as plain arrays must predict what scikit-learn does."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.ensemble import AdaBoostRegressor, RandomForestRegressor
@@ -62,6 +64,16 @@ def test_our_forest_is_as_near_to_scikit_learns_as_another_seed_is():
     )
     ours = stored(Forest(max_rows=200, features=1 / 3)).predict(NEW)
     assert np.linalg.norm(ours - first) < 1.25 * np.linalg.norm(second - first)
+
+
+def test_a_forest_on_a_grid_splits_between_its_points_and_loses_next_to_nothing():
+    x = np.column_stack([X, np.zeros(len(X))])
+    forest = Forest(max_depth=3, min_leaf=20, split_step=0.125)
+    fit, exact = (each.fit(x, Y, 7) for each in (forest, replace(forest, split_step=0)))
+    splits = fit.nodes[fit.nodes["left"] != np.arange(len(fit.nodes))]
+    half_steps = splits["threshold"] / (0.125 / 2 * x.std(axis=0)[splits["feature"]])
+    np.testing.assert_allclose(half_steps, half_steps.round(), atol=1e-3)
+    assert np.std(fit.predict(x) - exact.predict(x)) < 0.1 * np.std(exact.predict(x))
 
 
 def test_a_tree_makes_no_split_that_gains_too_little():

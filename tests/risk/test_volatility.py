@@ -7,13 +7,13 @@ import pytest
 from arch import arch_model
 from arch.univariate import EWMAVariance, ZeroMean
 from polars.testing import assert_frame_equal
-from scipy.optimize import minimize
+from scipy.optimize import approx_fprime, minimize
 from statsmodels.genmod import families
 from statsmodels.genmod.generalized_linear_model import GLM
 
 from stockcast_dagster.errors import Skip
 from stockcast_dagster.evaluation.risk import RISK_MODELS, TrainedRisk, train_risk
-from stockcast_dagster.models.volatility import ensemble
+from stockcast_dagster.models.volatility import ensemble, garch
 from stockcast_dagster.models.volatility.realized import measure, training_scale
 from stockcast_dagster.models.volatility.regression import regress
 from stockcast_dagster.periods import Split
@@ -88,6 +88,22 @@ def test_garch_matches_archs_forecasts_from_a_fit_before_each_block(market):
         fit = model.fit(last_obs=block.start, disp="off")
         expected.extend(fit.forecast(start=block.start - 1).variance["h.1"][: len(block)] / 1e4)
     np.testing.assert_allclose(column(risk, "garch", "variance"), expected, rtol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_garchs_likelihood_and_its_slope_match_archs(seed):
+    rng = np.random.default_rng(seed)
+    returns = rng.standard_t(5, 400)
+    model = arch_model(returns, dist="t", rescale=False)
+    backcast = model.volatility.backcast(returns - returns.mean())
+
+    def archs(x):
+        return -model.fix([*x[:-1], 1 / x[-1]]).loglikelihood / len(returns)
+
+    x = rng.uniform([-0.2, 0.05, 0.01, 0.5, 0.05], [0.2, 0.5, 0.2, 0.8, 0.4])
+    loss, slope = garch.loss_and_slope(x, returns, backcast)
+    assert loss == pytest.approx(archs(x), rel=1e-10)
+    np.testing.assert_allclose(slope, approx_fprime(x, archs), atol=1e-5)
 
 
 def test_regression_matches_a_gamma_glm():

@@ -30,7 +30,7 @@ jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 # A processor with narrower vectors uses its own widest.
-_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
+_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 _THRESHOLD = "jax_persistent_cache_min_compile_time_secs"
 
 

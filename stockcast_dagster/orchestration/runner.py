@@ -146,7 +146,8 @@ def _evaluate(
             for job in islice(jobs, in_flight - len(running)):
                 arguments = (study, job.partition, job.cells, workers.executor, fits, job.retrain)
                 running[threads.submit(evaluate_partition, *arguments)] = job
-            if batch and (not running or monotonic() > due):
+            # The last batches shrink, so that little is left to store when the workers finish.
+            if batch and (len(batch) >= len(running) or monotonic() > due):
                 yield batch
                 batch, due = [], monotonic() + BATCH_SECONDS
             if not running:

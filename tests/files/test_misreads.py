@@ -1,6 +1,7 @@
 """Files that invite a plausible but wrong reading."""
 
 import datetime as dt
+import re
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -86,19 +87,36 @@ def test_field_codes_of_terminals_and_exchanges(read, header):
     assert file.bars.select("high", "low", "close", "volume").rows() == [(12, 9, 11, 1500)]
 
 
-def test_a_code_that_pandas_wrote_as_a_float_still_names_the_ticker(read):
-    assert len(by_ticker(read("Date,Sym,Lukning\n2021-03-15,7203.0,9\n2021-03-15,6758.0,8\n"))) == 2
+@pytest.mark.parametrize("codes", [("7203.0", "6758.0"), ("600519.1", "000001.2")])
+def test_numeric_codes_that_share_a_date_are_tickers(read, codes):
+    text = "Date,Sym,Lukning\n2021-03-15,{},9\n2021-03-15,{},8\n".format(*codes)
+    assert by_ticker(read(text)) == dict(zip(codes, [9, 8], strict=True))
 
 
-def test_closes_in_thirty_seconds_are_not_read_as_thousands(read, refusal):
-    text = "Date,Close\n2021-03-15,132'165\n2021-03-16,132'{}\n"
-    assert "thirty-seconds" in refusal(text.format("310"))
+def test_prices_under_sym_never_become_tickers(read, refusal):
+    text = "Date,AAPL,SYM{}\n2021-03-15,120,10{}\n2021-03-16,121,11{}\n"
+    assert by_ticker(read(text.format("", "", ""))) == {"AAPL": 121, "SYM": 11}
+    three = text.format(",NAV", ",30", ",31")
+    assert "seems to hold prices" in refusal(three)
+    joined = three.replace("AAPL,SYM,NAV", "AAPL.Close,SYM.Close,NAV.Close")
+    assert by_ticker(read(joined)) == {"AAPL": 121, "SYM": 11, "NAV": 31}
+
+
+@pytest.mark.parametrize("mark", "'\u2019")
+def test_closes_in_thirty_seconds_are_not_read_as_thousands(read, refusal, mark):
+    text = "Date,Close\n2021-03-15,132'165\n2021-03-16,132'{}\n".replace("'", mark)
+    assert "thirty-seconds" in refusal(text.format("310") + "2021-03-17,132\n")
     assert read(text.format("310"), decimal=".").bars["close"].to_list() == [132165, 132310]
     assert read(text.format("320")).bars["close"].to_list() == [132165, 132320]
 
 
-def test_a_short_year_under_taiwanese_headers_is_not_guessed(read, refusal):
-    text = "日期,收盤價\n{0}/01/05,46.5\n{0}/01/06,46.7\n"
-    assert "count from 1912" in refusal(text.format("98"))
-    assert read(text.format("098")).bars["date"][0] == dt.date(2009, 1, 5)
-    assert read(text.format("98"), date_format="%y/%m/%d").bars["date"][0] == dt.date(1998, 1, 5)
+@pytest.mark.parametrize(
+    ("close", "date"), [("收盤價", "{}/01/0{}"), ("成交價", "{}-01-0{}"), ("收盤價", "{}010{}")]
+)
+def test_a_short_year_under_taiwanese_headers_is_not_guessed(read, refusal, close, date):
+    def file(year):
+        return f"日期,{close}\n{date.format(year, 5)},46.5\n{date.format(year, 6)},46.7\n"
+
+    hint = re.search(r"count from 1912.*--date-format '(.*)'", refusal(file(98)))[1]
+    assert read(file(98), date_format=hint).bars["date"][0] == dt.date(1998, 1, 5)
+    assert read(file(2009)).bars["date"][0] == dt.date(2009, 1, 5)

@@ -22,6 +22,7 @@ _EXCEL_EPOCH = dt.date(1899, 12, 30).toordinal()
 _DMY, _MDY, _YMD = range(3)
 _LATE_IN_UTC = r"[T ](1[1-9]|2[0-3]):[03]0(:00(\.0+)?)? ?(Z|UTC|\+00:?(00)?)$"
 _MOVED = "A stamp late in the UTC day is dated the day after, which puts the sessions on weekdays."
+_TRADITIONAL_CHINESE = re.compile("收盤|[價數權淨]")
 _ORDER_NOTES = ("day first", "month first", "year first")
 
 Days = NDArray[np.int32]
@@ -52,13 +53,14 @@ def check_format(date_format: str) -> None:
 
 def check_era(cells: pl.Series, header: Sequence[str], place: Callable[[int], str]) -> None:
     """Taiwan counts from 1912, so its 98/01/05 is in 2009. Both years have the same weekdays."""
-    if cells.dtype != pl.String or not any("收盤" in name for name in header):
+    if cells.dtype != pl.String or not _TRADITIONAL_CHINESE.search(" ".join(header)):
         return
-    if len(rows := cells.str.contains(r"^\s*[5-9]\d[-/.年]\d").arg_true()):
+    if len(rows := cells.str.contains(r"^\W*[5-9]\d([-/.年]\d|\d{4}\W*$)").arg_true()):
+        text = cells[rows[0]].strip('=" ')
         raise InputError(
-            f"its years are ambiguous: {shown(cells[rows[0]])} on {place(rows[0])} may count from "
-            "1912, as in Taiwan. Write such a year with three digits, as 098, or use "
-            "--date-format '%y/%m/%d' if it is in the 1900s."
+            f"its years are ambiguous: {shown(text)} on {place(rows[0])} may count from "
+            "1912, as in Taiwan. Add 1911 to such years, or use "
+            f"--date-format {_format(text, _YMD)} if it is in the 1900s."
         )
 
 

@@ -22,6 +22,7 @@ from stockcast_dagster.ingest.files.numbers import (
 
 _ENGLISH = re.compile(r"(?i)close|closing|last|price|settle|nav|value")
 _PORTUGUESE = re.compile(r"(?i)\bdata\b.*(último|fech[ao]|preço|cotação)")
+_APOSTROPHE = "['\u2019]"
 _EAST_ASIAN = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
 
 
@@ -103,10 +104,10 @@ def check_groups(
 
 def check_thirty_seconds(cells: pl.Series, place: Callable[[int], str]) -> None:
     """Refuse 132'165: a bond at 132 and 16.5 thirty-seconds, or a Swiss index at 132,165."""
-    if cells.dtype != pl.String or not cells.head(50).str.contains("'", literal=True).any():
+    if cells.dtype != pl.String or not cells.head(50).str.contains(_APOSTROPHE).any():
         return
-    fits = cells.str.contains(r"^\s*\d{2,3}'([0-2]\d|3[01])\d\s*$")
-    if fits.filter(cells.str.contains(r"\d")).all():
+    fits = cells.str.contains(rf"^\s*\d{{2,3}}{_APOSTROPHE}([0-2]\d|3[01])\d\s*$")
+    if fits.filter(cells.str.contains(_APOSTROPHE)).all():
         row = fits.arg_true()[0]
         raise InputError(
             f"its closes may be in thirty-seconds, as bonds are quoted: {shown(cells[row])} on "

@@ -131,10 +131,18 @@ def _is_short(cell: str) -> bool:
 
 
 @lru_cache(maxsize=1 << 16)
-def field_and_ticker(header: str) -> tuple[str, str] | None:
-    """The two halves of a header such as `AAPL.Close`, `Close_AAPL` or `('Close', 'AAPL')`."""
+def field_and_ticker(header: str, among_tickers: bool = False) -> tuple[str, str] | None:
+    """The two halves of a header such as `AAPL.Close`, `Close_AAPL` or `('Close', 'AAPL')`.
+
+    Only `among_tickers` is the LOW in `LOW.Close` a company.
+    """
     if len(header) > 100 or meanings(header):
         return None
+
+    def is_company(ticker: str, name: str) -> bool:
+        stands_out = among_tickers and ticker.isupper() and not name.isupper()
+        return is_symbol(ticker) and (stands_out or not meanings(ticker))
+
     if pair := re.fullmatch(r"\('(.*)', '(.*)'\)", header):
         halves = [(pair[1], pair[2])]
     else:
@@ -143,7 +151,7 @@ def field_and_ticker(header: str) -> tuple[str, str] | None:
         (name, ticker)
         for left, right in halves
         for name, ticker in ((left, right), (right, left))
-        if meanings(name) and (pair or (is_symbol(ticker) and not meanings(ticker)))
+        if meanings(name) and (pair or is_company(ticker, name))
     ]
     # "Adj Close AAPL" is not the `Adj` of "Close AAPL": the longest name is the right one.
     return max(found, key=lambda half: len(half[0]), default=None)

@@ -97,7 +97,8 @@ def _read_header(
     matches = headers.match(row, chosen)
     if _has_close(matches):
         return row, [], matches
-    halves = [headers.field_and_ticker(text) or (text, "") for text in row]
+    joined = any(map(headers.field_and_ticker, row))
+    halves = [headers.field_and_ticker(text, joined) or (text, "") for text in row]
     names = [name for name, _ in halves]
     return names, [ticker for _, ticker in halves], headers.match(names, chosen)
 
@@ -253,6 +254,12 @@ def no_close(header: Sequence[str]) -> InputError:
 
 def ticker_column(rows: Rows, header: Sequence[str], matches: Matches, date: int) -> int | None:
     for rank, at in matches.get("ticker", []):
+        if at != date and holds_prices(rows, rank, at, date):
+            raise InputError(
+                f"its column {shown(header[at])} seems to hold prices, not tickers. If each column "
+                "is a ticker, head them like AAPL.Close. If it does hold tickers, use "
+                f"--column ticker={at + 1}."
+            )
         filled = [text for row in rows if has_digit(cell(row, date)) and (text := cell(row, at))]
         # "ID" often only numbers the rows, and CoinMarketCap's "name" is a currency's number.
         is_number = rank >= _VAGUE and all(map(_FIGURE.fullmatch, filled))
@@ -260,3 +267,14 @@ def ticker_column(rows: Rows, header: Sequence[str], matches: Matches, date: int
         if at != date and filled and (is_code or not is_number):
             return at
     return None
+
+
+def holds_prices(rows: Rows, rank: int, at: int, date: int) -> bool:
+    """Whether a column such as SYM is a company. Numeric codes stay the same, or share dates."""
+    bars = [row for row in rows if has_digit(cell(row, date)) and cell(row, at)]
+    values = [cell(row, at) for row in bars]
+    if not headers.CHOSEN < rank < _VAGUE or not all(map(_FIGURE.fullmatch, values)):
+        return False
+    if len(bars) == 1:
+        return bool(re.search(r"[.,]\d*[1-9]", values[0]))
+    return len(set(values)) > 1 and len({cell(row, date) for row in bars}) == len(bars)

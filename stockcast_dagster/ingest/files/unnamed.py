@@ -19,6 +19,7 @@ from stockcast_dagster.ingest.files.layout import (
     cell,
     check_chosen,
     has_digit,
+    holds_prices,
     mostly_figures,
     no_close,
     ticker_column,
@@ -29,8 +30,6 @@ from stockcast_dagster.ingest.files.spellings import is_date
 _USUAL_ORDER = ("open", "high", "low", "close", "volume")
 # What may stand between the date and the open: a time of day, or a word.
 _NOT_A_VALUE = re.compile(r"\d\d?:\d\d.*|000000|\D*")
-# pandas may write a code as 7203.0.
-_PRICE = re.compile(r"\d+[.,]0*[1-9]\d*")
 _BY_NUMBER = "Name the columns by number, as in --column close=5 --column volume=6."
 
 
@@ -82,8 +81,7 @@ def _by_header(
     matches["ticker"] = [
         (rank, at)
         for rank, at in matches.get("ticker", [])
-        if rank == headers.CHOSEN
-        or not (len(header[at]) <= 3 and any(_PRICE.fullmatch(cell(r, at)) for r in head[start:]))
+        if not holds_prices(head[start:], rank, at, date)
     ]
     ticker = ticker_column(head[start:], header, matches, date)
     others = {date, *(at for name in ("date", "ticker") for _, at in matches.get(name, [])[:1])}

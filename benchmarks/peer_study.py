@@ -19,7 +19,6 @@ import sys
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from time import perf_counter
@@ -64,9 +63,11 @@ def arima(bars: Bars, split: Split, terms: int) -> Floats:
     constant = bool({"drift", "intercept"} & model.model_["coef"].keys())
     for origins in windows(bars, split):
         if blocks:
-            # A high order's refit can end with no finite residual. The last fit then stays.
-            with suppress(ValueError):
+            try:
                 model = ARIMA((p, d, q), include_constant=constant).fit(logs[: origins.start + 1])
+            except ValueError:
+                # A high order's refit can end with no finite residual.
+                print(f"A refit of ARIMA({p},{d},{q}) failed, so the peer kept the fit before it.")
         # One pass with fixed coefficients gives the whole block's one-step forecasts.
         passed = model.forward(logs[: origins.stop], h=1, fitted=True)
         blocks += [passed["fitted"][origins.start + 1 :], passed["mean"]]

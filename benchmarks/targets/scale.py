@@ -35,7 +35,8 @@ def scale(bench: Bench) -> Findings:
     sides = [large] * len(smalls), smalls, COLD
     yield compare(f"{many} tickers, time", f"{few} tickers", Target(11), *sides)
     yield compare(f"{many} tickers, peak memory", f"{few} tickers", Target(2), *sides, "megabytes")
-    yield f"The synthetic tickers have {BARS:,} bars each. {coordinator_note(site, large)}"
+    yield f"The synthetic tickers have {BARS:,} bars each, and the {many} were built once."
+    yield coordinator_note(site, large)
     yield (
         f"Each ticker past the first {few} adds {(large.cpu - small.cpu) / (many - few):.3f} "
         f"CPU s, of which {(large.own_cpu - small.own_cpu) / (many - few):.3f} are the "

@@ -43,4 +43,5 @@ def study(bench: Bench) -> Findings:
         )
         header = ["model", "median `relative_rmse`", "the peer's", "fitting, s", "the peer's"]
         yield f"On {', '.join(file.stem for file in files)}, against {against}, which ran once."
+        yield peer[0].output
         yield table(header, summary.sort("model").rows())

@@ -1,5 +1,6 @@
 """What the commands share: the home option and plain-text output."""
 
+import signal
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +16,11 @@ HomeOption = Annotated[
         show_default=False,
     ),
 ]
+
+
+def stop_gently() -> None:
+    """From now on, a service manager's stop is as gentle as Ctrl-C."""
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
 
 
 def printable(text: str) -> str:

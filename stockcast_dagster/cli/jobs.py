@@ -1,6 +1,5 @@
 """Runs a Dagster job in this process, in the home's instance, so that the UI shows it."""
 
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,7 +7,7 @@ import dagster as dg
 from rich import progress as bars
 from rich.console import Console
 
-from stockcast_dagster.cli.common import printable, warn
+from stockcast_dagster.cli.common import printable, stop_gently, warn
 from stockcast_dagster.definitions import build_definitions
 from stockcast_dagster.home import Home
 from stockcast_dagster.orchestration.instance import fail_dead_runs, open_instance
@@ -23,8 +22,7 @@ def execute(home: Home, job: str, config: dict[str, dg.Config]) -> Progress:
     run_config = dg.RunConfig(
         ops=config, loggers={"console": {"config": {"log_level": "CRITICAL"}}}
     )
-    # A service manager's stop is as gentle as Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    stop_gently()
     # A home that cannot be opened is refused before a run is entered in its history.
     with open_warehouse(home, warn):
         pass

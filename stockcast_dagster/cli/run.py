@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from stockcast_dagster.cli.common import HomeOption, say, warn
+from stockcast_dagster.cli.common import HomeOption, say, stop_gently, warn
 from stockcast_dagster.home import Home
 
 SHOWN_FAILURES = 10
@@ -37,6 +37,7 @@ def run(
     from stockcast_dagster.orchestration.pool import collect_less_often
 
     collect_less_often()
+    stop_gently()
     from stockcast_dagster.evaluation.study import Study
     from stockcast_dagster.orchestration.workers import head_start
     from stockcast_dagster.settings import load_settings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import CancelledError, Executor, Future
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -126,7 +126,7 @@ def evaluate_partition(
             fits[partition.fingerprints[cell]] = outcome.new_fit
 
     for key, future in running.items():
-        error = future.exception()
+        error = _error(future)
         ended = dict.fromkeys(groups[key], Outcome.of(error)) if error else future.result()
         for horizon, outcome in ended.items():
             record(Cell(*key, horizon), outcome)
@@ -146,8 +146,16 @@ def evaluate_partition(
     return result
 
 
+def _error(future: Future[Any]) -> BaseException | None:
+    """A task that an interruption cancelled must not keep the others' fits from being stored."""
+    try:
+        return future.exception()
+    except CancelledError as cancelled:
+        return cancelled
+
+
 def _succeeded(future: Future[Any], stage: str, result: Result) -> bool:
-    if error := future.exception():
+    if error := _error(future):
         result.stages[stage] = Outcome.of(error)
     return error is None
 

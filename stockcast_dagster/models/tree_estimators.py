@@ -141,7 +141,7 @@ class Forest(_GrowsTrees):
         return Trees.of(grown)
 
     def coarsen(self, x: Floats) -> Floats:
-        """Round to the grid. A split falls between its points, so new rows need no rounding."""
+        """Round training rows to the grid. Splits keep the inputs' units, so others need not be."""
         steps = self.split_step * x.std(axis=0)
         return np.where(steps > 0, np.rint(x / np.where(steps > 0, steps, 1)) * steps, x)
 

@@ -6,6 +6,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -86,6 +87,9 @@ class LocalPool(ThreadPoolExecutor):
                 1, self._context, _start_worker, (self._watched, self._environment)
             )
             self._processes.append(self._local.process)
+            if sys.platform != "win32":
+                # The worker inherits this, so Ctrl-C cannot reach it before it ignores that.
+                signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             return self._local.process.submit(work).result()
         except BrokenProcessPool:

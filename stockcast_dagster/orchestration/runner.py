@@ -20,8 +20,6 @@ from stockcast_dagster.warehouse.partitions import Key, Replacement, Stored
 from stockcast_dagster.warehouse.store import Warehouse
 
 MOST_IN_FLIGHT = 64
-# Partitions that keep the other workers busy while one compiles the networks.
-LEAD = 20
 BATCH_SECONDS = 1.5
 
 
@@ -138,7 +136,7 @@ def _evaluate(
     with ThreadPoolExecutor(MOST_IN_FLIGHT) as threads, start_workers(study.settings) as workers:
         for _ in range(min(workers.slots, len(study.cells))):
             workers.executor.submit(warm_up)
-        in_flight = min(2 * workers.slots + LEAD, MOST_IN_FLIGHT)
+        in_flight = min(2 * workers.slots + workers.lead, MOST_IN_FLIGHT)
         running: dict[Future[Result], _Job] = {}
         batch: list[tuple[_Job, Result]] = []
         due = monotonic() + BATCH_SECONDS

@@ -18,12 +18,16 @@ from stockcast_dagster.orchestration.pool import LocalPool, usable_cores
 from stockcast_dagster.settings import Settings
 
 CONNECT_SECONDS = 10
+# Enough partitions to keep the other workers busy while one compiles the networks.
+LOCAL_LEAD = 20
 VERSION = version("stockcast")
 
 
 class Workers(NamedTuple):
     executor: Executor
     slots: int
+    lead: int = 2
+    """The partitions to keep in flight, besides two for each slot."""
 
 
 _started: list[Workers] = []
@@ -61,7 +65,9 @@ def head_start(study: Study, models: Collection[str] | None) -> Iterator[None]:
 
 def _local(settings: Settings) -> Workers:
     slots = settings.workers or usable_cores()
-    return Workers(LocalPool(slots, _compilation_cache(), lane_of), slots)
+    if slots == 1:
+        return Workers(LocalPool(1, _compilation_cache(), lambda *_: "plain"), 1)
+    return Workers(LocalPool(slots, _compilation_cache(), lane_of), slots, LOCAL_LEAD)
 
 
 def lane_of(task: Callable[..., Any], *arguments: Any) -> str:

@@ -66,7 +66,7 @@ def test_our_forest_is_as_near_to_scikit_learns_as_another_seed_is():
     assert np.linalg.norm(ours - first) < 1.25 * np.linalg.norm(second - first)
 
 
-def test_a_forest_on_a_grid_splits_between_its_points_and_loses_next_to_nothing():
+def test_a_forest_on_a_grid_splits_at_half_steps_and_loses_next_to_nothing():
     x = np.column_stack([X, np.zeros(len(X))])
     forest = Forest(max_depth=3, min_leaf=20, split_step=0.125)
     fit, exact = (each.fit(x, Y, 7) for each in (forest, replace(forest, split_step=0)))

@@ -1,19 +1,22 @@
-"""Which local worker takes which call."""
+"""Which local worker takes which call, and what is left when the workers stop."""
 
 import os
 import time
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import suppress
 
 import psutil
 import pytest
 
+from stockcast_dagster.evaluation.partition import evaluate_partition
 from stockcast_dagster.evaluation.scoring import score_partition
-from stockcast_dagster.evaluation.study import Study
+from stockcast_dagster.evaluation.study import Cell, Study
 from stockcast_dagster.evaluation.tasks import run_model, run_risk
 from stockcast_dagster.orchestration import workers
 from stockcast_dagster.orchestration.pool import LocalPool
 from stockcast_dagster.settings import Settings
 from tests.desk import wait_for
+from tests.prices import make_prices
 
 
 def visit(lane, gate=None):
@@ -86,3 +89,20 @@ def test_a_worker_that_starts_early_serves_the_run_and_ends_with_it(used, monkey
             with workers.start_workers(study.settings) as started:
                 assert started.executor.submit(os.getpid).result() == early
     assert not psutil.pid_exists(early)
+
+
+def test_an_interruption_keeps_the_fits_that_finished_after_a_cancelled_task():
+    class Interrupted(Executor):
+        def submit(self, task, *arguments):
+            future = Future()
+            if task is run_model and arguments[0] is study.models["decision_tree"]:
+                future.set_result(task(*arguments))
+            else:
+                future.cancel()
+            return future
+
+    study, fits = Study(Settings(models=["naive", "decision_tree"])), {}
+    partition = study.partition(make_prices(300), study.settings.periods["whole"])
+    with suppress(CancelledError):
+        evaluate_partition(study, partition, study.cells, Interrupted(), fits)
+    assert list(fits) == [partition.fingerprints[Cell("decision_tree", "close", 1)]]

@@ -188,13 +188,14 @@ def _is_kept(name: str, folder: Path | None) -> bool:
 def _built_hours(name: str, last_year: int) -> NDArray[Any]:
     import exchange_calendars
 
-    kind = type(exchange_calendars.get_calendar(name))
-    start, end = EARLIEST, dt.date(last_year, 12, 31)
-    if kind.bound_min() is not None:
-        start = max(start, kind.bound_min().date())
-    if kind.bound_max() is not None:
-        end = min(end, kind.bound_max().date())
-    built = kind(start=str(start), end=str(end))
+    start, end = str(EARLIEST), f"{last_year}-12-31"
+    try:
+        built = exchange_calendars.get_calendar(name, start, end)
+    except ValueError:
+        # It covers fewer years. Only a built calendar tells which.
+        kind = type(exchange_calendars.get_calendar(name))
+        start = max(start, str(kind.bound_min() or start)[:10])
+        built = kind(start=start, end=min(end, str(kind.bound_max() or end)[:10]))
     rows = (built.sessions, built.opens.dt.tz_localize(None), built.closes.dt.tz_localize(None))
     return np.array([row.to_numpy() for row in rows], "datetime64[s]")
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -34,9 +33,8 @@ class Trees(Regression):
     weights: list[float] | None
 
     @classmethod
-    def of(cls, grown: Sequence[Any], weights: list[float] | None = None) -> Trees:
-        """Copy fitted `DecisionTreeRegressor`s."""
-        trees = [estimator.tree_ for estimator in grown]
+    def of(cls, trees: Sequence[Any], weights: list[float] | None = None) -> Trees:
+        """Copy the `tree_`s of scikit-learn's regressors."""
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])
 
@@ -105,7 +103,7 @@ class Tree(_GrowsTrees):
             min_impurity_decrease=self.min_gain * y.var() / len(y),
             random_state=seed,
         )
-        return Trees.of([tree.fit(x, y)])
+        return Trees.of([tree.fit(x, y).tree_])
 
 
 @dataclass(frozen=True)
@@ -121,44 +119,27 @@ class Forest(_GrowsTrees):
     """Candidate splits are this many of an input's standard deviations apart; 0 tries them all."""
 
     def fit(self, x: Floats, y: Floats, seed: int) -> Regression:
-        # `RandomForestRegressor` spends longer cloning, seeding and validating a small tree than
-        # growing it, and passes every row to every tree.
-        from sklearn import config_context
+        # scikit-learn's estimators spend as long setting up a small tree as growing it. These are
+        # the parts that `DecisionTreeRegressor.fit` puts together.
+        from sklearn.tree import _criterion, _splitter, _tree
 
-        random = np.random.RandomState(seed)
-        samples = random.randint(len(y), size=(self.trees, min(len(y), self.max_rows or len(y))))
-        single = self.coarsen(x).astype(np.float32)
-        with config_context(skip_parameter_validation=True):
-            grown = [
-                _forest_tree()(
-                    max_depth=self.max_depth,
-                    min_samples_leaf=self.min_leaf,
-                    max_features=self.features,
-                    random_state=random,
-                ).fit(single.take(rows, axis=0), y[rows], check_input=False)
-                for rows in samples
-            ]
+        random, inputs = np.random.RandomState(seed), x.shape[1]
+        drawn = min(len(y), self.max_rows or len(y))
+        samples = random.randint(len(y), size=(self.trees, drawn))
+        tried, leaf = max(1, int(self.features * inputs)), self.min_leaf
+        splitter = _splitter.BestSplitter(_criterion.MSE(1, drawn), tried, leaf, 0.0, random, None)
+        depth = self.max_depth or drawn
+        builder = _tree.DepthFirstTreeBuilder(splitter, 2 * leaf, leaf, 0.0, depth, 0.0)
+        single, labels = self.coarsen(x).astype(np.float32), np.asarray(y, np.float64)[:, None]
+        grown = [_tree.Tree(inputs, np.ones(1, np.intp), 1) for _ in samples]
+        for tree, rows in zip(grown, samples, strict=True):
+            builder.build(tree, single.take(rows, axis=0), labels.take(rows, axis=0))
         return Trees.of(grown)
 
     def coarsen(self, x: Floats) -> Floats:
         """Round training rows to the grid. Splits keep the inputs' units, so others need not be."""
         steps = self.split_step * x.std(axis=0)
         return np.where(steps > 0, np.rint(x / np.where(steps > 0, steps, 1)) * steps, x)
-
-
-@cache
-def _forest_tree() -> type:
-    """`DecisionTreeRegressor`, less the work of building its tags four times in each fit."""
-    from sklearn.tree import DecisionTreeRegressor
-    from sklearn.utils import get_tags
-
-    tags = get_tags(DecisionTreeRegressor())
-
-    class ForestTree(DecisionTreeRegressor):
-        def __sklearn_tags__(self) -> Any:
-            return tags
-
-    return ForestTree
 
 
 @dataclass(frozen=True)
@@ -180,7 +161,7 @@ class Boosting(_GrowsTrees):
             learning_rate=self.learning_rate,
             random_state=seed,
         ).fit(x, y)
-        grown = boosted.estimators_
+        grown = [estimator.tree_ for estimator in boosted.estimators_]
         # A first round that errs too much is kept with no weight, and then decides alone.
         weights = boosted.estimator_weights_[: len(grown)].tolist() if len(grown) > 1 else None
         return Trees.of(grown, weights)

@@ -112,6 +112,9 @@ def _start_worker(watched: Connection, environment: Mapping[str, str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.update(environment)
     collect_less_often()
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse and stops handing
+    # each array's pages back to the system.
+    bytes(30 * 2**20)
 
     def exit_with_the_pool() -> None:
         watched.poll(None)

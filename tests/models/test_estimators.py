@@ -49,10 +49,24 @@ def test_a_stored_fit_predicts_as_scikit_learn(ours, theirs):
 
 def test_a_copied_forest_predicts_as_the_original():
     forest = RandomForestRegressor(20, max_features=2, random_state=0).fit(X, Y)
-    copy = Trees.of(forest.estimators_)
+    copy = Trees.of([estimator.tree_ for estimator in forest.estimators_])
     np.testing.assert_allclose(copy.predict(NEW), forest.predict(NEW), atol=1e-12)
     np.testing.assert_allclose(copy.importances, forest.feature_importances_)
     assert copy.details()["leaves"] == sum(tree.get_n_leaves() for tree in forest.estimators_)
+
+
+@pytest.mark.parametrize(
+    ("depth", "leaf", "features"), [(None, 1, 1.0), (3, 20, 1 / 3), (5, 4, 0.7)]
+)
+def test_a_forest_grows_the_trees_that_scikit_learns_regressor_does(depth, leaf, features):
+    random = np.random.RandomState(7)
+    settings = {"max_depth": depth, "min_samples_leaf": leaf, "max_features": features}
+    votes = [
+        DecisionTreeRegressor(**settings, random_state=random).fit(X[rows], Y[rows]).predict(NEW)
+        for rows in random.randint(len(Y), size=(10, 150))
+    ]
+    ours = Forest(10, depth, leaf, 150, features).fit(X, Y, 7).predict(NEW)
+    np.testing.assert_allclose(ours, np.mean(votes, axis=0), atol=1e-12)
 
 
 def test_our_forest_is_as_near_to_scikit_learns_as_another_seed_is():

@@ -45,6 +45,12 @@ class Site:
         peak = max(first.megabytes, then.megabytes)
         return then._replace(wall=first.wall + then.wall, cpu=first.cpu + then.cpu, megabytes=peak)
 
+    def build_from_inbox(self, files: Sequence[Path]) -> Cost:
+        """One `stockcast run`, which imports the files itself."""
+        for file in files:
+            shutil.copy2(file, self.home.inbox)
+        return self.stockcast("run")
+
     def frame(self, query: str) -> pl.DataFrame:
         with read_published(self.home) as published:
             return published.connection.sql(query).pl()

@@ -19,12 +19,13 @@ SCORES = """
 
 def study(bench: Bench) -> Findings:
     files = bench.spread(SHARES)
-    work = f"the study on {len(files)} shares, from a cold home"
+    work = f"`stockcast run` on {len(files)} shares in the inbox of a cold home"
     for terms, grid in PEER_GRIDS.items():
-        ours = []
+        ours, in_two = [], []
         for _ in range(bench.repeats):
+            in_two.append(bench.new_site("study").build(files))
             site = bench.new_site("study")
-            ours.append(site.build(files))
+            ours.append(site.build_from_inbox(files))
         mine = site.frame(SCORES)
         scores, against = site.folder / "peer.csv", f"the peer study, ARIMA with {grid}"
         script = "benchmarks.peer_study", site.home.root, scores, str(terms)
@@ -37,6 +38,8 @@ def study(bench: Bench) -> Findings:
         yield compare(
             "the same, in CPU time", against, Target(faster=True), ours, peer, COLD, "cpu"
         )
+        separately = "the same, as `stockcast import` and then `stockcast run`"
+        yield compare(separately, against, Target(10, faster=True), in_two, peer, COLD)
         summary = both.group_by("model").agg(
             pl.col("relative_rmse", "relative_rmse_peer").median().round(4),
             pl.col("seconds", "seconds_peer").sum().round(1),

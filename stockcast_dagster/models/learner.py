@@ -59,15 +59,19 @@ class _Columns:
     @classmethod
     def of(cls, rows: Floats) -> _Columns:
         columns = rows.reshape(-1, rows.shape[-1]).T
-        known = [column[np.isfinite(column)] for column in columns]
+        known = [np.sort(column[np.isfinite(column)]) for column in columns]
         kept = [k for k, values in enumerate(known) if len(values) >= columns.shape[1] / 2]
         if not kept:
             raise Skip("most training bars lack its inputs")
-        return cls(kept, [float(np.median(known[k])) for k in kept])
+        return cls(kept, [_middle(known[k]) for k in kept])
 
     def select(self, rows: Floats) -> Floats:
         rows = rows[..., self.kept]
         return np.ascontiguousarray(np.where(np.isnan(rows), self.fill, rows))
+
+
+def _middle(ascending: Floats) -> float:
+    return float(ascending[len(ascending) // 2] + ascending[(len(ascending) - 1) // 2]) / 2
 
 
 def training_rows(

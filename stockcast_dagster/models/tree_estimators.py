@@ -48,7 +48,9 @@ class Trees(Regression):
             nodes[side] = np.where(splits, child, np.arange(len(nodes)))
         nodes["feature"] = np.where(splits, joined("feature"), 0)
         nodes["threshold"], nodes["value"] = joined("threshold"), joined("value")
-        gains = np.average([t.compute_feature_importances() for t in trees], 0, weights)
+        each = np.array([tree.compute_feature_importances(normalize=False) for tree in trees])
+        totals = each.sum(axis=1, keepdims=True)
+        gains = np.average(each / np.where(totals > 0, totals, 1), 0, weights)
         importances = (gains / (gains.sum() or 1)).tolist()
         return cls(nodes, roots, max(tree.max_depth for tree in trees), importances, weights)
 

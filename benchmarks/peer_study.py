@@ -34,6 +34,7 @@ from stockcast_dagster.models.inputs import Inputs, Scale
 from stockcast_dagster.models.learner import VALIDATION_FRACTION, training_rows
 from stockcast_dagster.models.neural.design import BATCH_ROWS
 from stockcast_dagster.models.registry import build_models
+from stockcast_dagster.models.tree_estimators import coarsen
 from stockcast_dagster.orchestration.pool import ONE_THREAD, usable_cores
 from stockcast_dagster.periods import Split, split_period
 from stockcast_dagster.settings import Settings, load_settings
@@ -83,7 +84,6 @@ def fit_trees(estimator: Any, seed: int, x: Floats, y: Floats) -> Predict:
         gain = estimator.min_gain * y.var() / len(y)
         model = DecisionTreeRegressor(**shape, min_impurity_decrease=gain, random_state=seed)
     else:
-        x = estimator.coarsen(x)
         model = RandomForestRegressor(
             estimator.trees,
             **shape,
@@ -91,7 +91,7 @@ def fit_trees(estimator: Any, seed: int, x: Floats, y: Floats) -> Predict:
             max_samples=min(estimator.max_rows, len(y)),
             random_state=seed,
         )
-    return model.fit(x, y).predict
+    return model.fit(coarsen(x, estimator.split_step), y).predict
 
 
 @cache

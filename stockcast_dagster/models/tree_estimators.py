@@ -82,6 +82,16 @@ class Trees(Regression):
         return pack(values, nodes=self.nodes, roots=self.roots)
 
 
+def coarsen(x: Floats, split_step: float) -> Floats:
+    """Round training rows, so that candidate splits are `split_step` of an input's deviation apart.
+
+    Trees then sort few distinct values. Their splits keep the inputs' units, so other rows need no
+    rounding. A step of 0 changes nothing.
+    """
+    steps = split_step * x.std(axis=0)
+    return np.where(steps > 0, np.rint(x / np.where(steps > 0, steps, 1)) * steps, x)
+
+
 class _GrowsTrees(Estimator):
     def load(self, data: bytes) -> Regression:
         values, arrays = unpack(data)
@@ -95,6 +105,7 @@ class Tree(_GrowsTrees):
     max_depth: int | None = None
     min_leaf: int = 1
     min_gain: float = 0.0
+    split_step: float = 0.0
 
     def fit(self, x: Floats, y: Floats, seed: int) -> Regression:
         from sklearn.tree import DecisionTreeRegressor
@@ -105,7 +116,7 @@ class Tree(_GrowsTrees):
             min_impurity_decrease=self.min_gain * y.var() / len(y),
             random_state=seed,
         )
-        return Trees.of([tree.fit(x, y).tree_])
+        return Trees.of([tree.fit(coarsen(x, self.split_step), y).tree_])
 
 
 @dataclass(frozen=True)
@@ -118,7 +129,6 @@ class Forest(_GrowsTrees):
     max_rows: int | None = None
     features: float = 1.0
     split_step: float = 0.0
-    """Candidate splits are this many of an input's standard deviations apart; 0 tries them all."""
 
     def fit(self, x: Floats, y: Floats, seed: int) -> Regression:
         # scikit-learn's estimators spend as long setting up a small tree as growing it. These are
@@ -132,16 +142,12 @@ class Forest(_GrowsTrees):
         splitter = _splitter.BestSplitter(_criterion.MSE(1, drawn), tried, leaf, 0.0, random, None)
         depth = self.max_depth or drawn
         builder = _tree.DepthFirstTreeBuilder(splitter, 2 * leaf, leaf, 0.0, depth, 0.0)
-        single, labels = self.coarsen(x).astype(np.float32), np.asarray(y, np.float64)[:, None]
+        single = coarsen(x, self.split_step).astype(np.float32)
+        labels = np.asarray(y, np.float64)[:, None]
         grown = [_tree.Tree(inputs, np.ones(1, np.intp), 1) for _ in samples]
         for tree, rows in zip(grown, samples, strict=True):
             builder.build(tree, single.take(rows, axis=0), labels.take(rows, axis=0))
         return Trees.of(grown)
-
-    def coarsen(self, x: Floats) -> Floats:
-        """Round training rows to the grid. Splits keep the inputs' units, so others need not be."""
-        steps = self.split_step * x.std(axis=0)
-        return np.where(steps > 0, np.rint(x / np.where(steps > 0, steps, 1)) * steps, x)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -13,6 +13,15 @@ from stockcast_dagster.models.learner import Estimator, ShrunkLearner
 from stockcast_dagster.models.tree_estimators import Boosting, Forest, Tree
 
 SCOUT_TREES = 16
+SplitStep = Annotated[
+    float,
+    Field(
+        ge=0,
+        le=1,
+        strict=True,
+        description="The gap between candidate splits, in an input's deviations; 0 tries them all.",
+    ),
+]
 
 
 class _OnTheBar(ShrunkLearner):
@@ -33,9 +42,10 @@ class DecisionTree(_OnTheBar):
         strict=True,
         description="The squared error that a split must remove, in variances of the label.",
     )
+    split_step: SplitStep = 0.125
 
     def estimator(self, horizon: int) -> Estimator:
-        return Tree(self.max_depth, self.min_leaf, self.min_gain)
+        return Tree(self.max_depth, self.min_leaf, self.min_gain, self.split_step)
 
     def spec(self, inputs: Inputs) -> str:
         return f"tree(depth {self.max_depth})"
@@ -48,13 +58,7 @@ class _Bagged(ShrunkLearner):
     max_depth: int = Field(3, ge=1, le=64, strict=True, description="Splits from root to leaf.")
     min_leaf: int = Field(60, ge=1, strict=True, description="The fewest rows in a leaf.")
     max_rows: int = Field(500, ge=1, strict=True, description="The most rows drawn for a tree.")
-    split_step: float = Field(
-        0.125,
-        ge=0,
-        le=1,
-        strict=True,
-        description="The gap between candidate splits, in an input's deviations; 0 tries them all.",
-    )
+    split_step: SplitStep = 0.125
 
     def _forest(self, features: float) -> Forest:
         return Forest(

@@ -1,6 +1,7 @@
 """Where a run's tasks go: local processes, or a Dask cluster."""
 
 import os
+import sys
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
@@ -36,6 +37,8 @@ _started: list[Workers] = []
 @contextmanager
 def start_workers(settings: Settings) -> Iterator[Workers]:
     """Leaving the block abandons the tasks that have not finished."""
+    # A worker's next task passes through three threads here, and each would wait 5 ms for its turn.
+    sys.setswitchinterval(0.0005)
     if settings.cluster:
         with _cluster(settings.cluster) as workers:
             yield workers

@@ -42,7 +42,7 @@ class DecisionTree(_OnTheBar):
         strict=True,
         description="The squared error that a split must remove, in variances of the label.",
     )
-    split_step: SplitStep = 0.125
+    split_step: SplitStep = 0.25
 
     def estimator(self, horizon: int) -> Estimator:
         return Tree(self.max_depth, self.min_leaf, self.min_gain, self.split_step)
@@ -56,9 +56,9 @@ class _Bagged(ShrunkLearner):
 
     trees: int = Field(100, ge=1, le=10_000, strict=True, description="Trees in the forest.")
     max_depth: int = Field(3, ge=1, le=64, strict=True, description="Splits from root to leaf.")
-    min_leaf: int = Field(60, ge=1, strict=True, description="The fewest rows in a leaf.")
-    max_rows: int = Field(500, ge=1, strict=True, description="The most rows drawn for a tree.")
-    split_step: SplitStep = 0.125
+    min_leaf: int = Field(40, ge=1, strict=True, description="The fewest rows in a leaf.")
+    max_rows: int = Field(250, ge=1, strict=True, description="The most rows drawn for a tree.")
+    split_step: SplitStep = 0.25
 
     def _forest(self, features: float) -> Forest:
         return Forest(

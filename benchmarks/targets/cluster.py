@@ -10,7 +10,12 @@ from benchmarks.targets.homes import Bench
 from benchmarks.targets.rows import Findings, Target, compare
 from stockcast_dagster.orchestration.pool import ONE_THREAD
 
-SHARES = 4
+SHARES = 8
+# As docs/cluster.md starts its workers.
+DASK = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
+    "distributed.worker.profile.enabled": False,
+}
 TABLES = ["forecasts", "metrics", "risk_forecasts", "risk_metrics", "next_forecasts"]
 
 
@@ -22,6 +27,7 @@ def warm_up(prices: pl.DataFrame, settings: dict[str, object]) -> None:
 
 
 def cluster(bench: Bench) -> Findings:
+    import dask
     from distributed import Client, LocalCluster, get_task_stream
 
     files, results = bench.spread(SHARES), []
@@ -29,6 +35,7 @@ def cluster(bench: Bench) -> Findings:
     training: dict[int, list[Cost]] = {2: [], 1: []}
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": "ERROR"}
     with (
+        dask.config.set(DASK),
         LocalCluster(n_workers=2, threads_per_worker=1, env=ONE_THREAD, **options) as local,
         Client(local) as client,
     ):
@@ -42,7 +49,8 @@ def cluster(bench: Bench) -> Findings:
                 site.stockcast("import", *files)
                 with get_task_stream(client) as tasks, Watch(os.getpid()) as watch:
                     cost = site.stockcast("run")
-                spans = [span for task in tasks.data for span in task["startstops"]]
+                trained = [task for task in tasks.data if not task["key"].startswith("warm_up")]
+                spans = [span for task in trained for span in task["startstops"]]
                 busy = max(span["stop"] for span in spans) - min(span["start"] for span in spans)
                 whole[workers].append(cost._replace(megabytes=watch.megabytes))
                 training[workers].append(whole[workers][-1]._replace(wall=busy))

@@ -21,6 +21,7 @@ import numpy as np
 import polars as pl
 from arch import arch_model
 from scipy import stats
+from threadpoolctl import threadpool_limits
 
 from benchmarks.common import price_files, table_head, table_row
 from stockcast_dagster.errors import Skip
@@ -223,4 +224,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    # As in a worker. Idle BLAS threads would count as CPU time.
+    with threadpool_limits(1):
+        main()
